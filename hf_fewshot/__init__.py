@@ -1,0 +1,37 @@
+"""Few-shot text classification with Grad2Task and TART. Names load on first use, so importing this is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .classifier import FewShotClassifier
+    from .modeling import (
+        BertForGrad2Task,
+        BertForProtoNet,
+        BertForTART,
+        BottleneckConfig,
+        Grad2TaskConfig,
+        ProtoNetConfig,
+        TARTConfig,
+    )
+
+__all__ = [
+    "BertForGrad2Task",
+    "BertForProtoNet",
+    "BertForTART",
+    "BottleneckConfig",
+    "FewShotClassifier",
+    "Grad2TaskConfig",
+    "ProtoNetConfig",
+    "TARTConfig",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".classifier" if name == "FewShotClassifier" else ".modeling", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

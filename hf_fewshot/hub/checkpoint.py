@@ -1,0 +1,119 @@
+"""Find a model's files, in a folder or on the Hub."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
+
+DOWNLOAD_OPTIONS = ("cache_dir", "token", "local_files_only", "force_download")
+VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+EXAMPLES_FILE = "examples.jsonl"
+
+_SAFETENSORS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
+_PYTORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin")
+# What an earlier save may have written, and a later one must not leave behind.
+REPLACEABLE_FILES = (*_SAFETENSORS, EXAMPLES_FILE)
+
+_SMALL_FILES = (
+    *VOCABULARY_FILES,
+    EXAMPLES_FILE,
+    "config.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "?_Pooling/config.json",
+)
+
+
+class CheckpointError(OSError, ValueError):
+    """A model cannot be loaded. It is an `OSError`, as in transformers, and a `ValueError`, as all bad input is."""
+
+
+class Checkpoint:
+    """A model's files in the local `folder`. Weights are only downloaded when they are asked for.
+
+    `commit` is the Hub commit that all the files come from, or `None` for a folder on disk. With `hub_only`,
+    `name` is never taken for a folder.
+    """
+
+    def __init__(
+        self,
+        name: str | os.PathLike[str],
+        revision: str | None = None,
+        subfolder: str | None = None,
+        hub_only: bool = False,
+        **options: Any,
+    ) -> None:
+        self.name, self.subfolder, self.options = os.fspath(name), subfolder or "", options
+        self.commit: str | None = None
+        if self.name and not hub_only and Path(name).expanduser().is_dir():
+            self.folder = Path(name, self.subfolder).expanduser().absolute()
+        else:
+            with self._hub_errors():
+                lookup = {key: value for key, value in options.items() if key != "force_download"}
+                self.commit = resolve_revision(self.name, revision=revision, **lookup).resolved
+            self.folder = self._download(*_SMALL_FILES)
+        self.config: dict[str, Any] = self.read_json("config.json")
+        if not isinstance(self.config, dict) or "model_type" not in self.config:
+            raise CheckpointError(f"'{self.name}' is not a model: it has no config.json with a model_type.")
+
+    def read_json(self, filename: str) -> Any:
+        """The content of a JSON file, or `None` if there is no such file."""
+        try:
+            return json.loads((self.folder / filename).read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValueError as error:
+            raise CheckpointError(f"{filename} of '{self.name}' is not valid JSON: {error}") from error
+
+    def fetch_weights(self) -> None:
+        """Make sure that the weights are in `folder`: as safetensors, or for old encoders in PyTorch's format."""
+        for patterns in (_SAFETENSORS, _PYTORCH_WEIGHTS):
+            if self.commit:
+                self._download(*patterns)
+            if any(any(self.folder.glob(pattern)) for pattern in patterns):
+                return
+        raise CheckpointError(f"'{self.name}' has no weights: model.safetensors is missing.")
+
+    def _download(self, *patterns: str) -> Path:
+        request: dict[str, Any] = {
+            **self.options,
+            "revision": self.commit,
+            "allow_patterns": [Path(self.subfolder, pattern).as_posix() for pattern in patterns],
+        }
+        if not request.get("force_download"):
+            # With the commit's file list cached, the cache can tell that it is complete: no request, no progress bar.
+            with suppress(errors.CachedRepoTreeNotFoundError, errors.LocalEntryNotFoundError):
+                get_cached_repo_tree(self.name, revision=self.commit, cache_dir=request.get("cache_dir"))
+                offline: dict[str, Any] = request | {"local_files_only": True}
+                return Path(snapshot_download(self.name, **offline), self.subfolder)
+        with self._hub_errors():
+            return Path(snapshot_download(self.name, **request), self.subfolder)
+
+    @contextmanager
+    def _hub_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except errors.HFValidationError as error:
+            raise CheckpointError(f"There is no model folder '{self.name}'.") from error
+        except errors.RevisionNotFoundError as error:
+            raise CheckpointError(f"'{self.name}' has no such revision on the Hugging Face Hub.") from error
+        except errors.HfHubHTTPError as error:
+            raise CheckpointError(
+                f"'{self.name}' is not a folder, and the Hugging Face Hub has no such model or refuses it "
+                f"(HTTP {error.response.status_code}). Check the name; for a private model run `hf auth login`."
+            ) from error
+        except (errors.RevisionResolutionError, errors.LocalEntryNotFoundError) as error:
+            revision = f" --revision {self.commit}" if self.commit else ""
+            raise CheckpointError(
+                f"'{self.name}' is not a folder or in the cache, and the Hugging Face Hub cannot be reached. "
+                f"With a network, run this once more or run `hf download {self.name}{revision}`."
+            ) from error

@@ -1,0 +1,109 @@
+"""Write files beside their destination and rename them into place, so that a failure damages nothing."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+_STAGING = ".hf-fewshot-"
+
+
+def check_file_destination(path: Path) -> None:
+    """Raise now what `staged_file` would raise after the work is done."""
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder. Give the name of a file.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: permission denied.")
+
+
+def check_folder_destination(folder: Path) -> None:
+    """Raise now what `staged_checkpoint` would raise after the work is done."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise NotADirectoryError(f"Cannot save to {folder}: {existing} is a file. Give the name of a folder.")
+    if not os.access(existing, os.W_OK):
+        raise PermissionError(f"Cannot save to {folder}: permission denied.")
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` if the block succeeds."""
+    check_file_destination(path)
+    path = path.resolve()
+    with TemporaryDirectory(prefix=_STAGING, dir=path.parent) as staging:
+        staged = Path(staging, path.name)
+        yield staged
+        _flush(staged)
+        if path.exists():
+            shutil.copymode(path, staged)
+        staged.replace(path)
+
+
+@contextmanager
+def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[Path]:
+    """Yield a temporary folder, whose files move into `folder` if the block succeeds.
+
+    They may replace those of an earlier checkpoint of ours, whose files that match an `obsolete` pattern go too.
+    No other file is ever replaced or removed.
+    """
+    check_folder_destination(folder)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=_STAGING, dir=folder if folder.exists() else folder.parent) as staging:
+        staged = Path(staging, "new")
+        staged.mkdir()
+        yield staged
+        new = list(staged.iterdir())
+        for file in new:
+            _flush(file)
+        if not folder.exists():
+            staged.rename(folder)
+            return
+        old = {folder / file.name for file in new if (folder / file.name).exists()}
+        if _is_our_checkpoint(folder):
+            old.update(file for pattern in obsolete for file in folder.glob(pattern))
+        elif old:
+            raise FileExistsError(
+                f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
+            )
+        _swap(folder, old, new)
+
+
+def _swap(folder: Path, old: set[Path], new: list[Path]) -> None:
+    """Move `old` out of `folder` and `new` into it, or undo what was moved.
+
+    config.json leaves first and arrives last, so that even a kill cannot leave a mix that loads.
+    """
+    backup = Path(mkdtemp(prefix=f"{_STAGING}old-", dir=folder))
+    moves = [(file, backup / file.name) for file in sorted(old, key=lambda file: file.name != "config.json")]
+    moves += [(file, folder / file.name) for file in sorted(new, key=lambda file: file.name == "config.json")]
+    begun = []
+    try:
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.replace(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not source.exists():
+                destination.replace(source)
+        backup.rmdir()
+        raise
+    shutil.rmtree(backup)
+
+
+def _is_our_checkpoint(folder: Path) -> bool:
+    try:
+        return {"format_version", "encoder_config"} <= set(json.loads((folder / "config.json").read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _flush(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
