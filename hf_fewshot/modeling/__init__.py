@@ -1,0 +1,21 @@
+"""The models. Importing this registers them with transformers' Auto classes, and the adapter with PEFT."""
+
+from .adapter import BottleneckConfig
+from .base import FewShotModel
+from .grad2task import BertForGrad2Task, Grad2TaskConfig
+from .protonet import BertForProtoNet, ProtoNetConfig
+from .registry import METHODS, load_model
+from .tart import BertForTART, TARTConfig
+
+__all__ = [
+    "METHODS",
+    "BertForGrad2Task",
+    "BertForProtoNet",
+    "BertForTART",
+    "BottleneckConfig",
+    "FewShotModel",
+    "Grad2TaskConfig",
+    "ProtoNetConfig",
+    "TARTConfig",
+    "load_model",
+]

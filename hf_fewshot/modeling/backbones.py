@@ -1,0 +1,26 @@
+"""The supported transformer encoders, by their `model_type`."""
+
+from typing import NamedTuple
+
+
+class Backbone(NamedTuple):
+    name: str
+    adapter_sites: tuple[str, ...]  # the ends of the names of a layer's attention and feed-forward outputs
+    reserved_positions: int = 0  # position embeddings that no token can use
+
+
+BACKBONES = {
+    "bert": Backbone("BERT (also MiniLM)", ("output.dense",)),
+    "roberta": Backbone("RoBERTa", ("output.dense",), 2),
+    "xlm-roberta": Backbone("XLM-R", ("output.dense",), 2),
+    "mpnet": Backbone("MPNet", ("attention.attn.o", "output.dense"), 2),
+    "distilbert": Backbone("DistilBERT", ("attention.out_lin", "ffn.lin2")),
+    "modernbert": Backbone("ModernBERT", ("attn.Wo", "mlp.Wo")),
+}
+
+
+def find_backbone(model_type: str) -> Backbone:
+    if model_type not in BACKBONES:
+        names = ", ".join(backbone.name for backbone in BACKBONES.values())
+        raise ValueError(f"Models of type '{model_type}' are not supported. Use one of these encoders: {names}.")
+    return BACKBONES[model_type]

@@ -1,0 +1,207 @@
+"""The contract that every method keeps: `adapt` to a support set, then `classify` queries."""
+
+import copy
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from transformers import AutoModel, PreTrainedModel
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+from ..hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint
+from .adapter import Routes, checkpoint_routed
+from .config import MIN_LENGTH, FewShotConfig, position_limit
+from .encoder import TextEncoder
+from .loading import load
+from .prototypes import ClassStatistics, class_statistics
+from .saving import save
+from .support import Support, prepare_support
+from .tokens import Inputs
+
+Task = Mapping[str, Tensor]
+
+
+class FewShotModel(PreTrainedModel):
+    """An encoder with adapters, and a head that is computed from a support set.
+
+    A method supplies `_fit_head` and `_score`. One that adapts the encoder to the task adds `_describe` and `_routes`.
+    """
+
+    config_class: type[FewShotConfig] = FewShotConfig
+    config: FewShotConfig
+    _supports_sdpa = True
+
+    def __init__(self, config: FewShotConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        # The backbone gets its own copy: with a shared one, our attention setting would switch its padding mask off.
+        self.encoder = TextEncoder(config, backbone or AutoModel.from_config(copy.deepcopy(config.encoder_config)))
+        self.supports_gradient_checkpointing = self.encoder.backbone.supports_gradient_checkpointing
+        self.tokenizer: Any = None
+        self.base_folder: Path | None = None  # Where the encoder was loaded from, unless the checkpoint included it.
+        self.set_max_length(min(config.max_length, self._longest_text))
+        if config.logit_scale is not None:
+            self.log_scale = nn.Parameter(torch.zeros(()))
+        self._build()
+
+        self.bound_task = nn.Module()
+        if config.task_shapes:
+            self.bind({name: torch.zeros(shape) for name, shape in config.task_shapes.items()}, config.trainable_task)
+        elif config.trainable_task:
+            self.bind(self._fresh_task(len(config.id2label or ())), trainable=True)
+        self.post_init()
+
+    def adapt(self, support_inputs: Inputs, support_targets: Tensor, class_inputs: Inputs | None = None) -> Task:
+        """Look at the examples once, and return all that `classify` needs to know about them.
+
+        In evaluation mode the result depends on the set of examples alone, and not on their order or padding.
+
+        Args:
+            support_inputs: The tokenised examples, padded on the right.
+            support_targets: [texts, classes] of 0 and 1. A text may have several classes.
+            class_inputs: A tokenised name or description for each class. With these a class needs no example.
+        """
+        support = prepare_support(support_inputs, support_targets, class_inputs)
+        description = self._describe(support)
+        embeddings = self.encoder.embed_all(support.inputs, self._routes(description))
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return {**description, **self._fit_head(class_statistics(embeddings, support.targets.to(self.device)))}
+
+    def classify(self, query_inputs: Inputs, task: Task) -> Tensor:
+        """The logits [texts, classes] of one batch of tokenised texts, in float32 or better."""
+        embeddings = self.encoder(query_inputs, self._routes(task))
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return self._score(embeddings, {name: value.to(embeddings) for name, value in task.items()})
+
+    def bind(self, task: Task, trainable: bool = False) -> Self:
+        """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
+        if self.task:  # What the config says about an earlier task must not outlive it.
+            self.config.update({"id2label": None, "label_type": "str", "text_pairs": None})
+        self.bound_task = nn.Module()
+        for name, value in task.items():
+            kept = value.detach().to(self.device).clone(memory_format=torch.contiguous_format)
+            setattr(self.bound_task, name, nn.Parameter(kept) if trainable else nn.Buffer(kept))
+        self.config.task_shapes = {name: list(value.shape) for name, value in task.items()}
+        self.config.trainable_task = trainable
+        self.config.num_labels = len(task["prototypes"])
+        return self
+
+    @property
+    def task(self) -> Task | None:
+        """The bound task, if there is one."""
+        return self.bound_task.state_dict(keep_vars=True) or None
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        support_inputs: Inputs | None = None,
+        support_targets: Tensor | None = None,
+        class_inputs: Inputs | None = None,
+    ) -> SequenceClassifierOutput:
+        """Classify a batch by the given support set, or else by the bound task. `labels` [texts] adds the loss."""
+        if (support_inputs is None) != (support_targets is None):
+            raise ValueError("support_inputs and support_targets must be given together.")
+        task = self.task
+        if support_inputs is not None and support_targets is not None:
+            task = self.adapt(support_inputs, support_targets, class_inputs)
+        if task is None:
+            raise ValueError("This model has no task. Pass support_inputs and support_targets, or `bind` a task.")
+        inputs = {
+            "input_ids": input_ids,
+            "attention_mask": torch.ones_like(input_ids) if attention_mask is None else attention_mask,
+            **({} if token_type_ids is None else {"token_type_ids": token_type_ids}),
+        }
+        logits: Any = self.classify(inputs, task)
+        loss: Any = None if labels is None else self._loss(logits, labels.to(logits.device), task)
+        return SequenceClassifierOutput(loss=loss, logits=logits)
+
+    def set_max_length(self, max_length: int) -> None:
+        """Set how many tokens of a text are read, in the config and the tokenizer alike."""
+        if type(max_length) is not int or not MIN_LENGTH <= max_length <= self._longest_text:
+            raise ValueError(
+                f"max_length must be a whole number from {MIN_LENGTH} to {self._longest_text} for this encoder, "
+                f"not {max_length!r}."
+            )
+        self.config.max_length = max_length
+        if self.tokenizer is not None:
+            self.tokenizer.model_max_length = max_length
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> Self:  # type: ignore[override]
+        """Load a plain encoder, which gets fresh adapters, or a small or full checkpoint, with its `tokenizer`.
+
+        It takes transformers' usual options, any setting of the config, and:
+            prefix: Text to put before every text, where the encoder's own is not wanted or not declared.
+            base_encoder: The folder or Hub id of a small checkpoint's encoder, in place of the one that it names.
+        """
+        location = {key: kwargs.pop(key) for key in (*DOWNLOAD_OPTIONS, "revision", "subfolder") if key in kwargs}
+        return load(cls, Checkpoint(pretrained_model_name_or_path, **location), **kwargs)
+
+    def save_pretrained(  # type: ignore[override]
+        self, save_directory: str | os.PathLike[str], *, include_encoder: bool = True, **kwargs: Any
+    ) -> None:
+        """Save config, weights, bound task and tokenizer. If that fails, the folder stays as it was.
+
+        With `include_encoder=False` the checkpoint is a small one: it holds only what differs from the base encoder.
+        """
+        save(self, Path(save_directory), include_encoder, **kwargs)
+
+    # What a method supplies.
+
+    def _build(self) -> None:
+        """Add the method's own modules."""
+
+    def _describe(self, support: Support) -> Task:
+        """The part of the task that adapts the encoder."""
+        return {}
+
+    def _routes(self, task: Task) -> Routes | None:
+        """How the adapters behave under that description."""
+        return None
+
+    def _fit_head(self, statistics: ClassStatistics) -> Task:
+        """The rest of the task. It includes `prototypes`, with a row for each class."""
+        raise NotImplementedError
+
+    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+        """The logits [texts, classes] of query embeddings."""
+        raise NotImplementedError
+
+    def _loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
+        return nn.functional.cross_entropy(logits, labels)
+
+    def _fresh_task(self, classes: int) -> Task:
+        """A random task, as the start for training on ordinary labelled batches."""
+        embeddings = nn.functional.normalize(torch.randn(classes, self.encoder.embedding_size))
+        return self._fit_head(class_statistics(embeddings, torch.eye(classes)))
+
+    def _scale(self, statistics: ClassStatistics) -> Tensor:
+        """The task's inverse temperature. In units of the spread, one setting suits every encoder."""
+        if self.config.logit_scale is None:
+            return torch.ones_like(statistics.spread)
+        return self.config.logit_scale / statistics.spread * self.log_scale.to(statistics.spread).exp()
+
+    @property
+    def _longest_text(self) -> int:
+        return position_limit(self.config.encoder_config) - len(self.config.prefix_ids or ())
+
+    # Hooks of `PreTrainedModel`.
+
+    def initialize_weights(self) -> None:
+        """Every module is initialised as it is built; transformers' pass over them would undo that."""
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.backbone.get_input_embeddings()
+
+    def _set_gradient_checkpointing(
+        self, enable: bool = True, gradient_checkpointing_func: Callable[..., Any] = checkpoint, every_n_layers: int = 1
+    ) -> None:
+        routed_checkpoint = partial(checkpoint_routed, gradient_checkpointing_func)
+        super()._set_gradient_checkpointing(enable, routed_checkpoint, every_n_layers)

@@ -1,0 +1,72 @@
+"""The settings that every method shares."""
+
+from typing import Any, ClassVar, Literal
+
+from huggingface_hub.dataclasses import strict
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
+
+from .backbones import find_backbone
+
+FORMAT_VERSION = 1
+MIN_LENGTH = 8
+
+
+def position_limit(encoder_config: PreTrainedConfig) -> int:
+    """The most tokens that an encoder can read."""
+    return encoder_config.max_position_embeddings - find_backbone(encoder_config.model_type).reserved_positions
+
+
+@strict
+class FewShotConfig(PreTrainedConfig):
+    """Settings of a few-shot model.
+
+    Args:
+        encoder_config: The config of the transformer.
+        pooling: How token states become one embedding. `"pooler"` is BERT's frozen dense layer on [CLS].
+        normalize: Whether embeddings are scaled to unit length.
+        prefix_ids: Tokens put after [CLS] in every text, such as E5's "query:".
+        max_length: The tokens of a text or pair that are read, not counting the prefix.
+        bottleneck_size: The width of each adapter.
+        projection_size: The width of a linear layer after the pooling, or `None` for no layer.
+        projection_dropout: The dropout before that layer.
+        logit_scale: Where the learned inverse temperature starts, in units of the examples' variance. With `None`
+            logits are not scaled, as in both papers.
+        balance_classes: Whether to remove the advantage of classes with more examples. Equal sizes are not affected.
+        seed: Seeds fresh weights, and whatever `adapt` samples.
+    """
+
+    sub_configs_defaults: ClassVar = {"encoder_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
+
+    encoder_config: Any = None
+    pooling: Literal["mean", "cls", "max", "pooler"] = "mean"
+    normalize: bool = True
+    prefix_ids: list[int] | None = None
+    max_length: int = 512
+    bottleneck_size: int = 16
+    projection_size: int | None = None
+    projection_dropout: float | int = 0.1
+    logit_scale: float | int | None = 14.0
+    balance_classes: bool = True
+    seed: int = 0
+
+    # Written by loading and saving.
+    format_version: int = FORMAT_VERSION
+    base_encoder: str | None = None
+    base_revision: str | None = None
+    includes_encoder: bool = True
+
+    # Written when a task is bound.
+    task_shapes: dict[str, list[int]] | None = None
+    trainable_task: bool = False
+    label_type: Literal["str", "int", "float", "bool"] = "str"
+    text_pairs: bool | None = None
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if "num_labels" in kwargs and self.task_shapes is None:
+            self.trainable_task = True
+        super().__post_init__(**kwargs)
+
+    def validate_settings(self) -> None:
+        if self.logit_scale is not None and self.logit_scale <= 0:
+            raise ValueError(f"logit_scale must be positive or None, not {self.logit_scale}.")

@@ -1,0 +1,75 @@
+"""From tokens to one embedding a text: a transformer with adapters, pooling and an optional linear layer."""
+
+import torch
+from peft import inject_adapter_in_model
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
+from .config import FewShotConfig
+from .tokens import Inputs, length_batches
+
+
+class TextEncoder(nn.Module):
+    """Adapts `backbone` in place. Its adapters and layer norms train, as does the linear layer; the rest is frozen."""
+
+    def __init__(self, config: FewShotConfig, backbone: PreTrainedModel) -> None:
+        super().__init__()
+        if config.pooling == "pooler" and getattr(backbone, "pooler", None) is None:
+            raise ValueError("pooling='pooler' needs an encoder with a trained pooler. Use pooling='cls' or 'mean'.")
+        self.pooling, self.normalize, self.prefix_ids = config.pooling, config.normalize, config.prefix_ids
+        self.backbone = backbone
+        inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
+        for module in backbone.modules():
+            if isinstance(module, nn.LayerNorm):
+                module.requires_grad_(True)
+
+        self.width: int = backbone.config.hidden_size
+        self.embedding_size = config.projection_size or self.width
+        self.projection = nn.Sequential()
+        if config.projection_size:
+            self.projection.extend(
+                nn.Sequential(nn.Dropout(config.projection_dropout), nn.Linear(self.width, config.projection_size))
+            )
+
+    @property
+    def adapters(self) -> list[BottleneckLayer]:
+        """The adapter layers, bottom to top."""
+        return [module for module in self.backbone.modules() if isinstance(module, BottleneckLayer)]
+
+    def forward(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
+        """Embed one batch: [texts, embedding size], in float32 or better."""
+        inputs = self._backbone_inputs(inputs)
+        with routed(routes):
+            outputs = self.backbone(**inputs, return_dict=True)
+        states, mask = outputs.last_hidden_state, inputs["attention_mask"][..., None]
+        precise = torch.promote_types(states.dtype, torch.float32)
+        match self.pooling:
+            case "mean":
+                pooled = (states.to(precise) * mask).sum(1) / mask.sum(1)
+            case "max":
+                pooled = states.masked_fill(mask == 0, -torch.inf).amax(1)
+            case "cls":
+                pooled = states[:, 0]
+            case "pooler":
+                pooled = outputs.pooler_output
+        embeddings = self.projection(pooled.to(states.dtype)).to(precise)
+        return nn.functional.normalize(embeddings) if self.normalize else embeddings
+
+    def embed_all(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
+        """Embed any number of texts, in batches of similar length."""
+        batches = [(rows, self(batch, routes)) for rows, batch in length_batches(inputs, self.backbone.device)]
+        order, embeddings = (torch.cat(parts) for parts in zip(*batches, strict=True))
+        return embeddings[order.argsort()]
+
+    def _backbone_inputs(self, inputs: Inputs) -> Inputs:
+        keys = ["input_ids", "attention_mask"]
+        if "token_type_ids" in inputs and getattr(self.backbone.config, "type_vocab_size", 0) > 1:
+            keys.append("token_type_ids")
+        moved = {key: inputs[key].to(self.backbone.device, torch.long) for key in keys}
+        if self.prefix_ids:
+            for key, value in moved.items():
+                first, rest = value[:, :1], value[:, 1:]
+                prefix = value.new_tensor(self.prefix_ids) if key == "input_ids" else first
+                moved[key] = torch.cat([first, prefix.expand(len(value), len(self.prefix_ids)), rest], dim=1)
+        return moved

@@ -1,0 +1,56 @@
+"""The model: a ProtoNet whose adapters are conditioned on the gradients of the support set."""
+
+from functools import partial
+
+import torch
+from torch import nn
+
+from ..adapter import Routes
+from ..base import Task
+from ..protonet import BertForProtoNet
+from ..support import Support
+from .config import Grad2TaskConfig
+from .features import gradient_features
+from .networks import Conditioning, TaskEmbeddingNetwork
+
+
+class BertForGrad2Task(BertForProtoNet):
+    """The paper's second stage. Its first is a `BertForProtoNet`, whose checkpoints this class loads.
+
+    The task holds `task_embeddings` [adapters, task embedding size] and ProtoNet's task for the conditioned encoder.
+    """
+
+    config_class = Grad2TaskConfig
+    config: Grad2TaskConfig
+
+    def _build(self) -> None:
+        config, width = self.config, self.encoder.width
+        if config.freeze_base:
+            self.requires_grad_(False)
+        tokens = config.conditioned_tokens or ("first" if config.pooling in ("cls", "pooler") else "all")
+        self.task_network = TaskEmbeddingNetwork(
+            2 * width * config.bottleneck_size, config.task_embedding_size, config.normalize_features
+        )
+        self.conditioning = nn.ModuleList(
+            Conditioning(width, config.bottleneck_size, config.task_embedding_size, first_token_only=tokens == "first")
+            for _ in self.encoder.adapters
+        )
+
+    def _describe(self, support: Support) -> Task:
+        # The features take no dropout, and they need gradients whatever mode the caller is in.
+        training = self.encoder.training
+        self.encoder.eval()
+        try:
+            with torch.inference_mode(False), torch.autocast(self.device.type, enabled=False):
+                features = gradient_features(self, support)
+        finally:
+            self.encoder.train(training)
+        return {"task_embeddings": self.task_network(features)}
+
+    def _routes(self, task: Task) -> Routes:
+        layers = zip(self.encoder.adapters, self.conditioning, task["task_embeddings"], strict=True)
+        return {adapter: partial(conditioning, embedding) for adapter, conditioning, embedding in layers}
+
+    def _fresh_task(self, classes: int) -> Task:
+        task_embeddings = torch.zeros(len(self.conditioning), self.config.task_embedding_size)
+        return {"task_embeddings": task_embeddings, **super()._fresh_task(classes)}

@@ -1,0 +1,176 @@
+"""Turn a plain encoder, a small checkpoint or a full one into a model.
+
+Adapters rename the layers that they wrap, so transformers cannot load an encoder into a finished model. Here the plain
+encoder is always loaded first, then the model is built around it, and then the rest of the weights are filled in.
+"""
+
+import os
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import torch
+from huggingface_hub.errors import StrictDataclassError
+from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
+
+from ..hub.checkpoint import VOCABULARY_FILES, Checkpoint, CheckpointError
+from ..hub.sentence_encoder import sentence_encoder_settings
+from .backbones import find_backbone
+from .config import FORMAT_VERSION, FewShotConfig
+from .weights import Weights, backbone_key, isolated, load_backbone, mismatch, read_weights
+
+if TYPE_CHECKING:
+    from .base import FewShotModel
+
+Model = TypeVar("Model", bound="FewShotModel")
+
+# Auto classes, pipelines and example scripts pass these, and they have no bearing here.
+_IGNORED_OPTIONS = {
+    "_commit_hash",
+    "_from_auto",
+    "_from_pipeline",
+    "adapter_kwargs",
+    "ignore_mismatched_sizes",
+    "low_cpu_mem_usage",
+    "name_or_path",
+    "proxies",
+    "trust_remote_code",
+    "use_safetensors",
+}
+_TASK_SETTINGS = {"task_shapes", "trainable_task", "label_type", "text_pairs", "id2label", "label2id"}
+
+
+def load(
+    method: type[Model],
+    checkpoint: Checkpoint,
+    *,
+    config: FewShotConfig | None = None,
+    prefix: str | None = None,
+    base_encoder: str | os.PathLike[str] | None = None,
+    dtype: torch.dtype | str | None = None,
+    device_map: Any = None,
+    attn_implementation: str | None = None,
+    **overrides: Any,
+) -> Model:
+    """See `FewShotModel.from_pretrained`."""
+    plain = "format_version" not in checkpoint.config
+    settings = _encoder_settings(checkpoint) if plain else _saved_settings(method, checkpoint)
+    own_prefix = settings.pop("prefix", None)
+    prefix = own_prefix if prefix is None else prefix
+    overrides = {key: value for key, value in overrides.items() if key not in _IGNORED_OPTIONS}
+    config = _make_config(method.config_class, settings, config, overrides)
+    config.name_or_path = checkpoint.name
+    tokenizer = _load_tokenizer(checkpoint, config.encoder_config)
+    if prefix is not None and tokenizer is not None:
+        config.prefix_ids = tokenizer.encode(prefix.strip(), add_special_tokens=False)
+
+    weights = {} if plain else read_weights(checkpoint)
+    dtype = config.dtype or torch.float32 if dtype in (None, "auto") else dtype
+    options = {"dtype": dtype, "device_map": device_map, "attn_implementation": attn_implementation}
+    if plain or not config.includes_encoder:
+        base = checkpoint if plain else find_base_encoder(config, base_encoder, **checkpoint.options)
+        backbone = load_backbone(base, config.encoder_config, **options)
+    else:
+        base = None
+        encoder_weights = {name: weights.pop(key) for key in list(weights) if (name := backbone_key(key))}
+        backbone = load_backbone(checkpoint, config.encoder_config, encoder_weights, **options)
+
+    with isolated(config.seed):
+        model = method(config, backbone)
+        # A bound task stays in float32: its numbers are few, and small differences between them decide the class.
+        for key, parameter in model.named_parameters():
+            if backbone_key(key) is None:
+                parameter.data = parameter.data.to(backbone.device, backbone.dtype)
+        model.bound_task.to(backbone.device)
+        if not plain:
+            _fill(model, weights, checkpoint)
+    model.tokenizer, config.dtype = tokenizer, backbone.dtype
+    model.base_folder = base.folder if base else None
+    model.set_max_length(overrides.get("max_length", config.max_length))
+    return model.eval()
+
+
+def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
+    find_backbone(checkpoint.config["model_type"])
+    settings = sentence_encoder_settings(checkpoint)
+    settings["max_length"] = min(settings.get("max_length", FewShotConfig.max_length), FewShotConfig.max_length)
+    if checkpoint.commit and not checkpoint.subfolder:
+        settings |= {"base_encoder": checkpoint.name, "base_revision": checkpoint.commit}
+    return settings | {"encoder_config": AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)}
+
+
+def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, Any]:
+    settings = dict(checkpoint.config)
+    if settings["format_version"] not in range(1, FORMAT_VERSION + 1):
+        raise CheckpointError(
+            f"'{checkpoint.name}' has format_version {settings['format_version']}, and this hf-fewshot reads up to "
+            f"{FORMAT_VERSION}. Upgrade hf-fewshot."
+        )
+    saved_type = settings.pop("model_type")
+    if saved_type == method.config_class.model_type:
+        return settings
+    # A method can start from one that it extends, as Grad2Task does from ProtoNet. The bound task stays behind.
+    if saved_type in [getattr(parent, "model_type", None) for parent in method.config_class.__mro__]:
+        return {key: value for key, value in settings.items() if key not in _TASK_SETTINGS}
+    raise CheckpointError(
+        f"'{checkpoint.name}' holds a {saved_type} model, which {method.__name__} cannot load. Use its own class."
+    )
+
+
+def _make_config(
+    config_class: type[FewShotConfig], settings: dict[str, Any], given: FewShotConfig | None, overrides: dict[str, Any]
+) -> FewShotConfig:
+    if unknown := overrides.keys() - {field.name for field in fields(config_class)} - {"num_labels"}:
+        raise TypeError(f"{min(unknown)!r} is neither a loading option nor a setting of {config_class.__name__}.")
+    if given is not None:
+        if not isinstance(given, config_class):
+            raise TypeError(f"config must be a {config_class.__name__}, not {type(given).__name__}.")
+        # Where the weights come from is the checkpoint's to say.
+        origin = settings.keys() & {"encoder_config", "base_encoder", "base_revision", "includes_encoder"}
+        settings = given.to_dict() | {key: settings[key] for key in origin}
+    if "num_labels" in overrides:
+        if not settings.get("task_shapes"):
+            settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id")}
+        elif overrides["num_labels"] != (classes := settings["task_shapes"]["prototypes"][0]):
+            raise ValueError(f"The model is fitted to {classes} classes, so num_labels must be {classes}.")
+    try:
+        return config_class(**settings | overrides)
+    except StrictDataclassError as error:
+        raise ValueError(f"Bad setting for {config_class.__name__}: {error.__cause__}") from error
+
+
+def find_base_encoder(config: FewShotConfig, given: str | os.PathLike[str] | None = None, **options: Any) -> Checkpoint:
+    """A checkpoint may name its encoder by Hub id. A folder can only come from the caller."""
+    if given is not None:
+        return Checkpoint(given, **options)
+    if config.base_encoder is None:
+        raise CheckpointError(
+            f"The base encoder of '{config.name_or_path}' is not on the Hub. Give its folder to `from_pretrained` as "
+            "base_encoder, or save the model with include_encoder=True."
+        )
+    return Checkpoint(config.base_encoder, config.base_revision, hub_only=True, **options)
+
+
+def _load_tokenizer(checkpoint: Checkpoint, encoder_config: PreTrainedConfig) -> Any:
+    # Given no vocabulary, transformers would make a tokenizer that reads every word as unknown.
+    if not any((checkpoint.folder / name).exists() for name in VOCABULARY_FILES):
+        return None
+    try:
+        return AutoTokenizer.from_pretrained(checkpoint.folder, config=encoder_config, trust_remote_code=False)
+    except Exception as error:  # The tokenizers library raises nothing more specific.
+        raise CheckpointError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
+
+
+def _fill(model: "FewShotModel", weights: Weights, checkpoint: Checkpoint) -> None:
+    """Copy `weights` into the model. Whatever the checkpoint ought to have must be there."""
+    state = model.state_dict()
+    required = {key for key in state if backbone_key(key) is None}
+    extends = checkpoint.config["model_type"] != model.config.model_type
+    if extends:
+        required = {key for key in required if key.startswith("encoder.")}
+    if extends or not checkpoint.config.get("task_shapes"):
+        required = {key for key in required if not key.startswith("bound_task.")}
+        weights = {key: value for key, value in weights.items() if not key.startswith("bound_task.")}
+    misfits = {key for key, value in weights.items() if key not in state or state[key].shape != value.shape}
+    if faulty := misfits | (required - weights.keys()):
+        raise mismatch(checkpoint, faulty)
+    model.load_state_dict(weights, strict=False)

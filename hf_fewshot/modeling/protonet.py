@@ -1,0 +1,36 @@
+"""Prototypical networks (Snell et al., NeurIPS 2017) on adapters: the base model of Grad2Task."""
+
+import torch
+from huggingface_hub.dataclasses import strict
+from torch import Tensor
+
+from .base import FewShotModel, Task
+from .config import FewShotConfig
+from .prototypes import ClassStatistics
+
+
+@strict
+class ProtoNetConfig(FewShotConfig):
+    """Settings of `BertForProtoNet`: those of `FewShotConfig`."""
+
+    model_type = "protonet"
+
+
+class BertForProtoNet(FewShotModel):
+    """A logit is minus the squared distance to the class mean (Grad2Task, equation 1).
+
+    The task holds `prototypes` [classes, embedding size], `offsets` [classes] and the `scale` of the logits.
+    """
+
+    config_class = ProtoNetConfig
+
+    def _fit_head(self, statistics: ClassStatistics) -> Task:
+        offsets = statistics.excess_noise if self.config.balance_classes else torch.zeros_like(statistics.sizes)
+        return {"prototypes": statistics.prototypes, "offsets": offsets, "scale": self._scale(statistics)}
+
+    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+        # Embeddings often share one long component. Taking it out keeps the expanded square from losing digits.
+        center = task["prototypes"].mean(0)
+        queries, prototypes = embeddings - center, task["prototypes"] - center
+        distances = queries.square().sum(1, keepdim=True) - 2 * queries @ prototypes.T + prototypes.square().sum(1)
+        return task["scale"] * (task["offsets"] - distances)

@@ -1,0 +1,46 @@
+"""A support set: checked, and put in an order that does not depend on the order it came in."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .tokens import Inputs, concatenate, select
+
+
+class Support(NamedTuple):
+    inputs: Inputs
+    targets: Tensor  # [texts, classes] of bool
+
+
+def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None = None) -> Support:
+    """Check the arguments of `adapt`. The name of a class counts as one more example of it."""
+    count, device = len(inputs["input_ids"]), inputs["input_ids"].device
+    if targets.ndim != 2 or len(targets) != count:
+        raise ValueError(f"support_targets must have the shape [{count} texts, classes], not {list(targets.shape)}.")
+    if targets.dtype != torch.bool and not ((targets == 0) | (targets == 1)).all():
+        raise ValueError("support_targets must hold only 0 and 1.")
+    targets, classes = targets.to(device, torch.bool), targets.shape[1]
+    if classes < 2:
+        raise ValueError(f"A task needs at least two classes, and support_targets has {classes}.")
+    if class_inputs is not None:
+        if len(class_inputs["input_ids"]) != classes:
+            raise ValueError(f"class_inputs has {len(class_inputs['input_ids'])} texts for {classes} classes.")
+        inputs = concatenate([inputs, class_inputs])
+        targets = torch.cat([targets, torch.eye(classes, dtype=torch.bool, device=device)])
+    if empty := (~targets.any(0)).nonzero().flatten().tolist():
+        raise ValueError(f"The classes {empty} have no example. Give them one, or pass class_inputs.")
+    order = _canonical_order(inputs, targets).to(device)
+    return Support(select(inputs, order), targets[order])
+
+
+def _canonical_order(inputs: Inputs, targets: Tensor) -> Tensor:
+    mask = inputs["attention_mask"].bool().cpu().numpy()
+    arrays = [inputs[key].cpu().numpy() for key in ("input_ids", "token_type_ids") if key in inputs]
+    classes = np.packbits(targets.cpu().numpy(), axis=1)
+
+    def content(row: int) -> list[bytes]:
+        return [*(array[row, mask[row]].astype("<i4").tobytes() for array in arrays), classes[row].tobytes()]
+
+    return torch.tensor(sorted(range(len(mask)), key=content))

@@ -1,0 +1,56 @@
+"""Tokenised texts: making them, and cutting them into batches with little padding."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+Text = str | tuple[str, str]
+# `input_ids`, `attention_mask` and perhaps `token_type_ids`, each [texts, tokens] and padded on the right.
+Inputs = Mapping[str, Tensor]
+
+CHUNK_SIZE = 2048
+_COMPACT_DTYPES = {"input_ids": torch.int32, "attention_mask": torch.int8, "token_type_ids": torch.int8}
+# Far more than any token has, so cutting here first changes nothing but the time that a huge text takes.
+_CHARACTERS_PER_TOKEN = 64
+
+
+def tokenize(tokenizer: Any, texts: Sequence[Text], max_length: int) -> tuple[Inputs, int]:
+    """The inputs for any number of texts or pairs, and how many of them were cut at `max_length`."""
+    limit = max_length * _CHARACTERS_PER_TOKEN
+    chunks, cut = [], 0
+    for start in range(0, len(texts), CHUNK_SIZE):
+        rows = [(text,) if isinstance(text, str) else text for text in texts[start : start + CHUNK_SIZE]]
+        # Encoding replaces half an emoji (a lone surrogate), which tokenizers refuse.
+        columns = [
+            [part[:limit].encode(errors="replace").decode() for part in column] for column in zip(*rows, strict=True)
+        ]
+        encoded = tokenizer(*columns, truncation=True, max_length=max_length, padding=True, padding_side="right")
+        for row, encoding in zip(rows, encoded.encodings, strict=True):
+            cut += bool(encoding.overflowing) or max(map(len, row)) > limit
+        chunks.append({key: torch.tensor(encoded[key], dtype=_COMPACT_DTYPES[key]) for key in encoded})
+    return concatenate(chunks), cut
+
+
+def concatenate(parts: Sequence[Inputs]) -> Inputs:
+    width = max(part["input_ids"].shape[1] for part in parts)
+    return {key: torch.cat([pad(part[key], (0, width - part[key].shape[1])) for part in parts]) for key in parts[0]}
+
+
+def select(inputs: Inputs, rows: Tensor) -> Inputs:
+    """The given rows, without the columns that are padding in all of them."""
+    width = int(inputs["attention_mask"][rows].any(0).nonzero().max()) + 1
+    return {key: value[:, :width][rows] for key, value in inputs.items()}
+
+
+def length_batches(inputs: Inputs, device: torch.device) -> Iterator[tuple[Tensor, Inputs]]:
+    """Yield row numbers and those rows, longest first, in batches with a bounded number of tokens."""
+    budget = 2048 if device.type == "cpu" else 16384
+    lengths, order = inputs["attention_mask"].count_nonzero(1).sort(descending=True, stable=True)
+    start = 0
+    while start < len(order):
+        rows = order[start : start + max(1, budget // int(lengths[start]))]
+        yield rows, select(inputs, rows)
+        start += len(rows)
