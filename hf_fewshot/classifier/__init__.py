@@ -1,0 +1,5 @@
+"""The scikit-learn estimator."""
+
+from .estimator import FewShotClassifier
+
+__all__ = ["FewShotClassifier"]

@@ -1,0 +1,179 @@
+"""`FewShotClassifier`: texts and labels in, labels and probabilities out."""
+
+import copy
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import torch
+from huggingface_hub import CommitInfo, HfApi
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..hub.checkpoint import EXAMPLES_FILE, REPLACEABLE_FILES, Checkpoint
+from ..hub.staging import staged_checkpoint
+from ..modeling import FewShotModel, load_model
+from .examples import Examples, read_examples, write_examples
+from .inference import best_classes, learn_task, probabilities
+from .labels import encode_labels, store_classes, stored_classes
+from .validation import check_examples, check_texts
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class FewShotClassifier(ClassifierMixin, BaseEstimator):
+    """Learns to label texts from a few examples of each class, with no training loop.
+
+    Args:
+        model: A Hub id or folder with a plain encoder or a checkpoint, or a loaded model, which is copied.
+        max_length: The tokens of each text that are read. By default, the model's own setting.
+        device: Where to run. By default, on a GPU if there is one.
+        progress: Whether to show progress bars on standard error.
+
+    Attributes:
+        classes_: The sorted labels.
+        model_: The model, bound to the task: an ordinary sequence classifier, with its `tokenizer`.
+        examples_: The (text, label) examples, or `None` if the classifier was saved without them.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | FewShotModel | None = None,
+        *,
+        max_length: int | None = None,
+        device: str | torch.device | None = None,
+        progress: bool = False,
+    ) -> None:
+        self.model = model
+        self.max_length = max_length
+        self.device = device
+        self.progress = progress
+
+    def fit(self, texts: Any, labels: Any = None) -> Self:
+        """Learn from texts or (text, pair) tuples and their labels, or from a `Dataset` with `text` and `label`."""
+        texts, labels = check_examples(texts, labels)
+        classes, targets = encode_labels(labels)
+        with torch.inference_mode(False):
+            model = self._own_model()
+            model.bind(learn_task(model, texts, targets, self.progress))
+        store_classes(model.config, classes)
+        model.config.text_pairs = not isinstance(texts[0], str)
+        return self._set_fitted(model, list(zip(texts, labels, strict=True)))
+
+    def predict(self, texts: Any) -> np.ndarray:
+        """The likeliest label of each text."""
+        check_is_fitted(self)
+        best, _ = best_classes(self.model_, check_texts(texts), self.progress)
+        return self.classes_[best]
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """The probabilities [texts, classes], with columns in the order of `classes_`."""
+        check_is_fitted(self)
+        texts = check_texts(texts)
+        result = np.empty((len(texts), len(self.classes_)))
+        for rows, batch in probabilities(self.model_, texts, self.progress):
+            result[rows] = batch
+        return result
+
+    def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
+        """The accuracy on labelled texts, given as they are to `fit`."""
+        texts, labels = check_examples(texts, labels)
+        return float(np.average(self.predict(texts) == np.array(labels, dtype=object), weights=sample_weight))
+
+    def save_pretrained(
+        self, folder: str | os.PathLike[str], *, include_examples: bool = False, include_encoder: bool = False
+    ) -> None:
+        """Save to a folder. If that fails, the folder stays as it was.
+
+        Args:
+            include_examples: Whether to save the examples' texts too.
+            include_encoder: Whether to save the whole encoder, so that loading needs no network. An encoder that is
+                not on the Hub is always included.
+        """
+        fitted = hasattr(self, "model_")
+        if include_examples and not getattr(self, "examples_", None):
+            raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
+        model = self.model_ if fitted else self._own_model()
+        with staged_checkpoint(Path(folder), obsolete=REPLACEABLE_FILES) as staged:
+            model.save_pretrained(staged, include_encoder=include_encoder or model.config.base_encoder is None)
+            if include_examples and self.examples_:
+                write_examples(staged, self.examples_)
+
+    def push_to_hub(
+        self,
+        repo_id: str,
+        *,
+        private: bool | None = None,
+        token: str | bool | None = None,
+        include_examples: bool = False,
+        include_encoder: bool = False,
+    ) -> CommitInfo:
+        """Upload what `save_pretrained` writes, in one commit."""
+        api = HfApi(token=token)
+        with TemporaryDirectory() as folder:
+            self.save_pretrained(folder, include_examples=include_examples, include_encoder=include_encoder)
+            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+            return api.upload_folder(repo_id=repo_id, folder_path=folder, delete_patterns=[EXAMPLES_FILE])
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: str | os.PathLike[str],
+        *,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        local_files_only: bool = False,
+        **params: Any,
+    ) -> Self:
+        """Load from a folder or the Hub: fitted, if it was saved fitted. `params` go to the constructor."""
+        classifier = cls(model, **params)
+        checkpoint = Checkpoint(model, revision, token=token, cache_dir=cache_dir, local_files_only=local_files_only)
+        loaded = classifier._prepare(load_model(checkpoint))
+        classifier._loaded = (classifier._source(), loaded)
+        return classifier._set_fitted(loaded, read_examples(checkpoint.folder)) if loaded.task else classifier
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
+        self.model_, self.classes_, self.examples_ = model, stored_classes(model.config), examples
+        self._loaded = (self._source(), model)
+        return self
+
+    def _source(self) -> tuple[Any, ...]:
+        return self.model, self.max_length
+
+    def _own_model(self) -> FewShotModel:
+        """A model that nobody else holds, so that binding a task to it changes no other object."""
+        if isinstance(self.model, FewShotModel):
+            return self._prepare(copy.deepcopy(self.model))
+        if not isinstance(self.model, str | os.PathLike | None):
+            raise TypeError(
+                f"model must be a Hub id, a folder or an hf-fewshot model, not {type(self.model).__name__}."
+            )
+        source, loaded = getattr(self, "_loaded", (None, None))
+        if loaded is not None and source == self._source():
+            return self._prepare(copy.deepcopy(loaded))
+        return self._prepare(load_model(Checkpoint(DEFAULT_MODEL if self.model is None else self.model)))
+
+    def _prepare(self, model: Any) -> FewShotModel:
+        if model.tokenizer is None:
+            raise ValueError("The model has no tokenizer. Save one in its folder, or set its `tokenizer` attribute.")
+        model.set_max_length(model.config.max_length if self.max_length is None else self.max_length)
+        return model.to(_find_device(self.device)).eval()
+
+
+def _find_device(device: str | torch.device | None) -> torch.device:
+    if device is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError) as error:  # A PyTorch without CUDA raises the second.
+        raise ValueError(f"The device {device!r} cannot be used: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,74 @@
+"""Run a model over any number of texts, in bounded memory."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from torch import Tensor
+
+from ..modeling import FewShotModel
+from ..modeling.base import Task
+from ..modeling.tokens import CHUNK_SIZE, Text, length_batches, tokenize
+
+
+def learn_task(model: FewShotModel, texts: Sequence[Text], targets: Tensor, progress: bool) -> Task:
+    inputs, cut = tokenize(model.tokenizer, texts, model.config.max_length)
+    _note_cut(model, cut, len(texts), "examples")
+    with _progress_bar("Learning", len(texts), progress) as advance, torch.no_grad():
+        # `adapt` is one call, so the bar counts what the encoder embeds, leaving out any passes for gradients.
+        def count(_encoder: torch.nn.Module, _inputs: object, embeddings: Tensor) -> None:
+            advance(0 if embeddings.requires_grad else len(embeddings))
+
+        with model.encoder.register_forward_hook(count):
+            return model.adapt(inputs, targets)
+
+
+def probabilities(
+    model: FewShotModel, texts: Sequence[Text], progress: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield positions in `texts`, and the probabilities [positions, classes] of the texts there."""
+    pairs = model.config.text_pairs
+    if texts and pairs is not None and pairs == isinstance(texts[0], str):
+        fitted, given = ("pairs of texts", "single texts") if pairs else ("single texts", "pairs of texts")
+        raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
+    cut = 0
+    with _progress_bar("Labelling", len(texts), progress) as advance:
+        for start in range(0, len(texts), CHUNK_SIZE):
+            inputs, cut_here = tokenize(model.tokenizer, texts[start : start + CHUNK_SIZE], model.config.max_length)
+            cut += cut_here
+            for rows, batch in length_batches(inputs, model.device):
+                with torch.no_grad():
+                    logits = model(**batch).logits
+                advance(len(rows))
+                yield start + rows.numpy(), logits.cpu().double().softmax(1).numpy()
+    _note_cut(model, cut, len(texts), "texts")
+
+
+def best_classes(model: FewShotModel, texts: Sequence[Text], progress: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's likeliest class and its probability, without holding all the probabilities at once."""
+    best, confidence = np.empty(len(texts), dtype=int), np.empty(len(texts))
+    for rows, batch in probabilities(model, texts, progress):
+        best[rows], confidence[rows] = batch.argmax(1), batch.max(1)
+    return best, confidence
+
+
+def _note_cut(model: FewShotModel, cut: int, total: int, noun: str) -> None:
+    if cut:
+        warnings.warn(
+            f"{cut} of {total} {noun} were cut at max_length, {model.config.max_length} tokens.", stacklevel=4
+        )
+
+
+@contextmanager
+def _progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[[int], None]]:
+    if not show:
+        yield lambda count: None
+        return
+    columns = ("{task.description:9}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        job = bar.add_task(description, total=total)
+        yield lambda count: bar.update(job, completed=min(total, bar.tasks[0].completed + count))

@@ -1,0 +1,110 @@
+"""Check texts and labels at the door, and turn whatever holds them into plain lists."""
+
+import sys
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from ..modeling.tokens import Text
+from .labels import LABEL_TYPES, Label
+
+
+def check_examples(texts: Any, labels: Any) -> tuple[list[Text], list[Label]]:
+    if labels is None and _is_dataset(texts):
+        labels = _dataset_column(texts, "label")
+    texts = check_texts(texts)
+    if labels is None:
+        raise TypeError("labels is missing. Give one label for each text.")
+    labels = check_labels(labels)
+    if len(texts) != len(labels):
+        raise ValueError(f"texts and labels differ in length: {len(texts)} texts and {len(labels)} labels.")
+    if not texts:
+        raise ValueError("There are no examples: texts and labels are empty.")
+    return texts, labels
+
+
+def check_texts(texts: Any) -> list[Text]:
+    if _is_dataset(texts):
+        first = _dataset_column(texts, "text")
+        texts = zip(first, texts["text_pair"], strict=True) if "text_pair" in texts.features else first
+    checked: list[Text] = []
+    for index, text in enumerate(_as_list(texts, "texts", max_columns=2)):
+        where = f"texts[{index}]"
+        if not isinstance(text, tuple | list | np.ndarray):
+            checked.append(_check_string(text, where))
+        elif len(text) == 2:
+            checked.append((_check_string(text[0], f"{where}[0]"), _check_string(text[1], f"{where}[1]")))
+        else:
+            raise ValueError(f"{where} has {len(text)} parts. Give a string, or a pair of two strings.")
+        if isinstance(checked[-1], str) != isinstance(checked[0], str):
+            raise ValueError(f"Only one of texts[0] and {where} is a pair. Give pairs throughout, or single texts.")
+    return checked
+
+
+def check_labels(labels: Any) -> list[Label]:
+    names = getattr(getattr(labels, "features", None), "names", None)  # of a Dataset's ClassLabel column
+    checked: list[Label] = []
+    for index, given in enumerate(_as_list(labels, "labels", max_columns=1)):
+        label = _plain(given)
+        if _is_missing(label) or (isinstance(label, str) and not label.strip()) or (names and label < 0):
+            raise ValueError(f"labels[{index}] is missing ({label!r}). Label that example or leave it out.")
+        if type(label) not in LABEL_TYPES.values():
+            raise TypeError(
+                f"labels[{index}] is of type {type(label).__name__}. Give each text one string, number or boolean."
+            )
+        checked.append(names[label] if names else label)
+        if type(checked[-1]) is not type(checked[0]):
+            raise TypeError(f"labels[0] is {checked[0]!r} but labels[{index}] is {label!r}. Use labels of one type.")
+    return checked
+
+
+def _as_list(values: Any, name: str, max_columns: int) -> list[Any]:
+    if isinstance(values, str | bytes):
+        raise TypeError(f"{name} must be a list, not a single string. For just one, write [{values[:20]!r}].")
+    if isinstance(values, Mapping):
+        keys = ", ".join(repr(key) for key in list(values)[:10])
+        if values and all(map(_is_dataset, values.values())):
+            raise TypeError(f"{name} is a {type(values).__name__} with the splits {keys}. Choose one of them.")
+        raise TypeError(f"{name} must be a list, not a mapping (its keys: {keys}).")
+    if isinstance(values, Set) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
+        raise TypeError(f"{name} must be a list, array, Series or Dataset column, not {type(values).__name__}.")
+    if len(getattr(values, "shape", ())) == 2 and not _is_dataset(values):
+        table = np.asarray(values)  # Iterating over a DataFrame would give the names of its columns.
+        if not 1 <= table.shape[1] <= max_columns:
+            raise ValueError(f"{name} has {table.shape[1]} columns. Choose the one that holds the {name}.")
+        return list(table[:, 0] if table.shape[1] == 1 else table)
+    return list(values)
+
+
+def _check_string(value: Any, where: str) -> str:
+    value = _plain(value)
+    if _is_missing(value):
+        raise ValueError(f"{where} is missing ({value!r}). Fill it in or leave that row out.")
+    if not isinstance(value, str):
+        raise TypeError(f"{where} is of type {type(value).__name__}, and must be a string.")
+    return value
+
+
+def _plain(value: Any) -> Any:
+    """The Python value inside a scalar of NumPy, PyTorch or Arrow."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        return value.item()
+    return value.as_py() if hasattr(value, "as_py") else value
+
+
+def _is_missing(value: Any) -> bool:
+    pandas_missing = getattr(sys.modules.get("pandas"), "NA", None)
+    return value is None or value is pandas_missing or (isinstance(value, float) and np.isnan(value))
+
+
+def _is_dataset(value: Any) -> bool:
+    return isinstance(getattr(value, "features", None), Mapping)
+
+
+def _dataset_column(dataset: Any, name: str) -> Any:
+    if name not in dataset.features:
+        raise ValueError(
+            f"The Dataset has no column '{name}', only {', '.join(dataset.features)}. Pass its columns one by one."
+        )
+    return dataset[name]

@@ -1,0 +1,18 @@
+"""The `hf-fewshot` command. Each subcommand checks its files before it imports torch, so mistakes show at once."""
+
+import typer
+
+from .classify import classify
+from .fit import fit
+from .messages import reporting
+from .predict import predict
+
+app = typer.Typer(
+    help="Label texts from a few examples of each class.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (classify, fit, predict):
+    app.command()(reporting()(command))

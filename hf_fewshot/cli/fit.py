@@ -1,0 +1,39 @@
+"""`hf-fewshot fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..data.columns import Columns
+from ..data.extraction import extract_examples
+from ..data.reading import read_table
+from ..hub.staging import check_folder_destination
+from . import options
+from .messages import note
+
+
+def fit(
+    examples: Annotated[Path, Argument(help="A file with a few labelled texts of each class.", show_default=False)],
+    output: Annotated[Path, Option("--output", "-o", help="The folder to save to.", show_default=False)],
+    model: options.Model = None,
+    text_column: options.TextColumn = None,
+    pair_column: options.PairColumn = None,
+    label_column: options.LabelColumn = None,
+    max_length: options.MaxLength = None,
+    device: options.Device = None,
+    include_examples: Annotated[bool, Option("--include-examples", help="Save the examples' texts too.")] = False,
+    include_encoder: Annotated[
+        bool, Option("--include-encoder", help="Save the whole encoder, so that loading needs no network.")
+    ] = False,
+) -> None:
+    """Learn from the examples and save the classifier."""
+    check_folder_destination(output)
+    columns = Columns(text_column, pair_column, label_column)
+    texts, labels = extract_examples(read_table(examples, columns.is_header), columns)
+
+    from ..classifier import FewShotClassifier
+
+    classifier = FewShotClassifier(model, max_length=max_length, device=device, progress=True).fit(texts, labels)
+    classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
+    note(f"Saved a classifier of {len(classifier.classes_)} classes to {output}.")
