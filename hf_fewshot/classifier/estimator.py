@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..hub.checkpoint import EXAMPLES_FILE, REPLACEABLE_FILES, Checkpoint
+from ..hub.checkpoint import Checkpoint
+from ..hub.filenames import EXAMPLES_FILE, REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..modeling import FewShotModel, load_model
 from .examples import Examples, read_examples, write_examples

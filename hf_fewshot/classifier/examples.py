@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from ..hub.checkpoint import EXAMPLES_FILE, CheckpointError
+from ..hub.checkpoint import CheckpointError
+from ..hub.filenames import EXAMPLES_FILE
 from ..modeling.tokens import Text
 from .labels import Label
 

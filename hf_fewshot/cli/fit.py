@@ -8,6 +8,7 @@ from typer import Argument, Option
 from ..data.columns import Columns
 from ..data.extraction import extract_examples
 from ..data.reading import read_table
+from ..hub.filenames import EXAMPLES_FILE
 from ..hub.staging import check_folder_destination
 from . import options
 from .messages import note
@@ -29,6 +30,8 @@ def fit(
 ) -> None:
     """Learn from the examples and save the classifier."""
     check_folder_destination(output)
+    if examples.resolve() == (output / EXAMPLES_FILE).resolve():
+        raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(text_column, pair_column, label_column)
     texts, labels = extract_examples(read_table(examples, columns.is_header), columns)
 

@@ -88,9 +88,10 @@ def _find_layout(text: str, delimiters: str, is_header: Callable[[list[str]], bo
         wide = [index for index, (_, cells) in enumerate(sample) if sum(bool(cell.strip()) for cell in cells) > 1]
         for index in dict.fromkeys([*wide[:1], 0] if sample else []):
             line, header = sample[index]
-            agreeing = sum(len(cells) == len(header) for _, cells in sample[index:])
-            if len(header) > 1 or delimiter == _ONE_COLUMN:
-                layouts.append(_Layout(delimiter, line, header, agreeing / len(sample[index:])))
+            below = sample[index + 1 :]
+            agreement = sum(len(cells) == len(header) for _, cells in below) / max(len(below), 1)
+            if (len(header) > 1 or delimiter == _ONE_COLUMN) and (index == 0 or agreement > 0.5):
+                layouts.append(_Layout(delimiter, line, header, agreement))
     return max(layouts, key=lambda it: (is_header(it.header), len(it.header) > 1, it.agreement), default=None)
 
 

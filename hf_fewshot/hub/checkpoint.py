@@ -9,28 +9,9 @@ from typing import Any
 
 from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
 
+from .filenames import PYTORCH_WEIGHTS, SAFETENSORS, SMALL_FILES
+
 DOWNLOAD_OPTIONS = ("cache_dir", "token", "local_files_only", "force_download")
-VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
-EXAMPLES_FILE = "examples.jsonl"
-
-_SAFETENSORS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
-_PYTORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin")
-# What an earlier save may have written, and a later one must not leave behind.
-REPLACEABLE_FILES = (*_SAFETENSORS, EXAMPLES_FILE)
-
-_SMALL_FILES = (
-    *VOCABULARY_FILES,
-    EXAMPLES_FILE,
-    "config.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "merges.txt",
-    "modules.json",
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-    "?_Pooling/config.json",
-)
 
 
 class CheckpointError(OSError, ValueError):
@@ -60,7 +41,7 @@ class Checkpoint:
             with self._hub_errors():
                 lookup = {key: value for key, value in options.items() if key != "force_download"}
                 self.commit = resolve_revision(self.name, revision=revision, **lookup).resolved
-            self.folder = self._download(*_SMALL_FILES)
+            self.folder = self._download(*SMALL_FILES)
         self.config: dict[str, Any] = self.read_json("config.json")
         if not isinstance(self.config, dict) or "model_type" not in self.config:
             raise CheckpointError(f"'{self.name}' is not a model: it has no config.json with a model_type.")
@@ -76,7 +57,7 @@ class Checkpoint:
 
     def fetch_weights(self) -> None:
         """Make sure that the weights are in `folder`: as safetensors, or for old encoders in PyTorch's format."""
-        for patterns in (_SAFETENSORS, _PYTORCH_WEIGHTS):
+        for patterns in (SAFETENSORS, PYTORCH_WEIGHTS):
             if self.commit:
                 self._download(*patterns)
             if any(any(self.folder.glob(pattern)) for pattern in patterns):
@@ -103,7 +84,7 @@ class Checkpoint:
         try:
             yield
         except errors.HFValidationError as error:
-            raise CheckpointError(f"There is no model folder '{self.name}'.") from error
+            raise CheckpointError(f"'{self.name}' is not a folder with a model, and not a Hub id.") from error
         except errors.RevisionNotFoundError as error:
             raise CheckpointError(f"'{self.name}' has no such revision on the Hugging Face Hub.") from error
         except errors.HfHubHTTPError as error:

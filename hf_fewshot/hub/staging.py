@@ -49,7 +49,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
     """Yield a temporary folder, whose files move into `folder` if the block succeeds.
 
     They may replace those of an earlier checkpoint of ours, whose files that match an `obsolete` pattern go too.
-    No other file is ever replaced or removed.
+    If such files are there and are not ours, nothing is changed.
     """
     check_folder_destination(folder)
     folder = folder.resolve()
@@ -65,9 +65,8 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             staged.rename(folder)
             return
         old = {folder / file.name for file in new if (folder / file.name).exists()}
-        if _is_our_checkpoint(folder):
-            old.update(file for pattern in obsolete for file in folder.glob(pattern))
-        elif old:
+        old.update(file for pattern in obsolete for file in folder.glob(pattern))
+        if old and not _is_our_checkpoint(folder):
             raise FileExistsError(
                 f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
             )

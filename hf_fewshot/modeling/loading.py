@@ -12,7 +12,8 @@ import torch
 from huggingface_hub.errors import StrictDataclassError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 
-from ..hub.checkpoint import VOCABULARY_FILES, Checkpoint, CheckpointError
+from ..hub.checkpoint import Checkpoint, CheckpointError
+from ..hub.filenames import VOCABULARY_FILES
 from ..hub.sentence_encoder import sentence_encoder_settings
 from .backbones import find_backbone
 from .config import FORMAT_VERSION, FewShotConfig
@@ -95,7 +96,9 @@ def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     settings["max_length"] = min(settings.get("max_length", FewShotConfig.max_length), FewShotConfig.max_length)
     if checkpoint.commit and not checkpoint.subfolder:
         settings |= {"base_encoder": checkpoint.name, "base_revision": checkpoint.commit}
-    return settings | {"encoder_config": AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)}
+    encoder_config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+    encoder_config.name_or_path = ""  # A path on this disk, which would be saved and published.
+    return settings | {"encoder_config": encoder_config}
 
 
 def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, Any]:

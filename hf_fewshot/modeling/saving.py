@@ -7,7 +7,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedModel
 
-from ..hub.checkpoint import REPLACEABLE_FILES
+from ..hub.filenames import REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from .loading import find_base_encoder
 from .weights import Weights, backbone_key, isolated, load_backbone

@@ -1,0 +1,24 @@
+"""The names of a model's files."""
+
+VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+EXAMPLES_FILE = "fewshot_examples.jsonl"
+
+SAFETENSORS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
+PYTORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin")
+# What an earlier save may have written, and a later one must not leave behind.
+REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE)
+
+# All that loading may read, beside the weights.
+SMALL_FILES = (
+    *VOCABULARY_FILES,
+    EXAMPLES_FILE,
+    "config.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "?_Pooling/config.json",
+)

@@ -1,0 +1,136 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from hf_fewshot import FewShotClassifier
+from hf_fewshot.cli import app
+from hf_fewshot.cli.output import put_out
+from hf_fewshot.data.table import Table
+
+from ..tiny import LABELS, QUERIES, TEXTS
+
+CLASSIFY = ("classify", "inbox.csv", "--examples", "examples.csv")
+MAIN = "from hf_fewshot.cli import app; app()"
+
+
+def run(*args):
+    return CliRunner().invoke(app, list(map(str, args)))
+
+
+def rows(text, **dialect):
+    return list(csv.DictReader(io.StringIO(text), **dialect))
+
+
+def files():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples.csv").write_text("text,label\n" + "".join(f"{t},{k}\n" for t, k in zip(TEXTS, LABELS, strict=True)))
+    Path("inbox.csv").write_text("id,message\n000,\n" + "".join(f"00{i},{t}\n" for i, t in enumerate(QUERIES, 1)))
+
+
+def test_classify_keeps_every_row_and_column_and_agrees_with_python(encoder):
+    result = run(*CLASSIFY, "--model", encoder)
+    classifier = FewShotClassifier(encoder).fit(TEXTS, LABELS)
+    blank, *labelled = rows(result.stdout)
+    assert blank == {"id": "000", "message": "", "prediction": "", "confidence": ""}
+    assert [(row["id"], row["message"]) for row in labelled] == [(f"00{i}", t) for i, t in enumerate(QUERIES, 1)]
+    assert [row["prediction"] for row in labelled] == classifier.predict(QUERIES).tolist()
+    confidences = [float(row["confidence"]) for row in labelled]
+    assert confidences == pytest.approx(classifier.predict_proba(QUERIES).max(1), abs=1e-4)
+    assert all(note in result.stderr for note in ("text column 'message'", "Learning", "9/9", "Labelling", "4/4"))
+
+
+def test_fit_then_predict_equals_classify_in_every_format(model):
+    model.save_pretrained("model")
+    expected = rows(run(*CLASSIFY, "--model", "model").stdout)
+    assert run("fit", "examples.csv", "-o", "saved/triage", "--model", "model").exit_code == 0
+    for name in ("out.csv", "out.tsv", "out.jsonl"):
+        Path(name).write_text("an earlier result")
+        assert run("predict", "saved/triage", "inbox.csv", "-o", name).stdout == ""
+    assert len(expected) == 5
+    assert rows(Path("out.csv").read_text()) == rows(Path("out.tsv").read_text(), delimiter="\t") == expected
+    records = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
+    assert records[1:] == [row | {"confidence": float(row["confidence"])} for row in expected[1:]]
+
+
+def test_pairs_and_json_labels_keep_their_type(encoder):
+    Path("pairs.jsonl").write_text('{"a": "fig", "b": "pear", "y": 10}\n{"a": "fig", "b": "bus", "y": 3}\n')
+    flags = ("--text-column", "a", "--pair-column", "b")
+    run("fit", "pairs.jsonl", "-o", "saved", "--model", encoder, "--label-column", "y", "--include-examples", *flags)
+    run("predict", "saved", "pairs.jsonl", "-o", "out.jsonl", *flags)
+    assert [json.loads(line)["prediction"] for line in Path("out.jsonl").read_text().splitlines()] == [10, 3]
+    assert FewShotClassifier.from_pretrained("saved").examples_ == [(("fig", "pear"), 10), (("fig", "bus"), 3)]
+    assert "fitted on pairs" in run("predict", "saved", "inbox.csv").stderr
+
+
+def test_max_length_and_formula_flags(encoder):
+    Path("inbox.csv").write_text("text\n=" + "fig " * 20)
+    result = run(*CLASSIFY, "--model", encoder, "--max-length", 12)
+    assert result.stderr.count("were cut") == result.stderr.count("1 of 1 texts were cut at max_length, 12") == 1
+    assert rows(result.stdout)[0]["text"].startswith("'=fig")
+    assert rows(run(*CLASSIFY, "--model", encoder, "--no-escape-formulas").stdout)[0]["text"].startswith("=fig")
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (("classify", "nowhere.csv", "--examples", "examples.csv"), "nowhere.csv: No such file"),
+        (("classify", "examples.csv", "--examples", "inbox.csv"), "--label-column"),
+        ((*CLASSIFY, "-o", "inbox.csv"), "would overwrite an input"),
+        ((*CLASSIFY, "-o", "link.csv"), "would overwrite an input"),
+        ((*CLASSIFY, "-o", "out.doc"), "ends in .csv"),
+        ((*CLASSIFY, "-o", "nowhere/out.csv"), "no folder nowhere"),
+        ((*CLASSIFY, "-o", "encoder"), "is a folder"),
+        ((*CLASSIFY, "--model", "./nowhere"), "not a folder"),
+        ((*CLASSIFY, "--model", "encoder", "--max-length", 999), "from 8 to 34"),
+        (("fit", "examples.csv", "-o", "examples.csv"), "is a file"),
+        (("fit", "examples.csv", "-o", "encoder", "--model", "encoder"), "not part of an hf-fewshot model"),
+        (("fit", "saved/fewshot_examples.jsonl", "-o", "saved"), "would overwrite the examples"),
+        (("predict", "encoder", "inbox.csv"), "hf-fewshot fit"),
+    ],
+)
+def test_a_mistake_is_one_message_and_damages_nothing(encoder, args, message):
+    Path("encoder").symlink_to(encoder)
+    Path("link.csv").symlink_to("examples.csv")
+    before = files()
+    result = run(*args)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.splitlines()[-1].startswith("Error: ")
+    assert message in result.stderr.splitlines()[-1]
+    assert files() == before
+
+
+@pytest.mark.parametrize("args", [(*CLASSIFY, "-o", "out.csv"), ("fit", "examples.csv", "-o", "saved")])
+def test_a_full_disk_damages_nothing(encoder, args):
+    Path("inbox.csv").write_text("text\n" + "fig\n" * 2000)
+    assert run(*args, "--model", encoder).exit_code == 0
+    before = files()
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000)); "
+    result = subprocess.run([sys.executable, "-Bc", limit + MAIN, *args, "--model", encoder], capture_output=True)
+    assert result.returncode == 2
+    assert b"File too large" in result.stderr
+    assert files() == before
+
+
+def test_help_and_mistakes_in_files_need_no_torch():
+    code = "import sys; sys.modules['torch'] = None; " + MAIN
+    for args, status in [(["--help"], 0), (["fit", "inbox.csv", "-o", "saved"], 2)]:
+        assert subprocess.run([sys.executable, "-c", code, *args], capture_output=True).returncode == status
+
+
+def test_a_terminal_gets_a_table_in_which_text_stays_text(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    put_out(Table(Path(), ["[b]text"], [["[red]a\x1b]0;title\x07 :smile:"]], []), None, True)
+    shown = capsys.readouterr().out
+    assert "[b]text" in shown
+    assert "[red]a\ufffd]0;title\ufffd :smile:" in shown

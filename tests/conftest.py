@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import settings
+
+from hf_fewshot.modeling import METHODS
+
+from .tiny import perturb, save_encoder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a tiny BERT."""
+    return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session", params=METHODS.values(), ids=METHODS.keys())
+def method(request):
+    """Each registered model class in turn."""
+    return request.param
+
+
+@pytest.fixture
+def model(method, encoder):
+    """Each method on the tiny BERT, with weights as if trained."""
+    return perturb(method.from_pretrained(encoder))
