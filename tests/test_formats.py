@@ -1,0 +1,57 @@
+"""What any release saved must open whole in this one.
+
+`tests/saved/` has tiny classifiers of each format version, with what they predicted. They are never written again.
+For a new version, `python -m tests.test_formats` adds its folder.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+from hf_fewshot import FewShotClassifier
+from hf_fewshot.modeling import METHODS
+from hf_fewshot.modeling.config import FORMAT_VERSION
+
+from .tiny import QUERIES, TEXTS, encode, perturb
+
+SAVED = Path(__file__).parent / "saved"
+ENCODER = SAVED / "encoder"
+LABELS = [10] * 4 + [3] * 3 + [7] * 2
+
+
+def test_every_version_has_saved_models():
+    assert {folder.name for folder in SAVED.glob("v*")} == {f"v{n}" for n in range(1, FORMAT_VERSION + 1)}
+
+
+@pytest.mark.parametrize("folder", sorted(SAVED.glob("v*/*/")), ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_saved_model_predicts_as_it_did(folder):
+    name, size = folder.name.split("-")
+    expected = json.loads((folder.parent / "probabilities.json").read_text())[name]
+    if size == "small":
+        model = METHODS[name].from_pretrained(folder, base_encoder=ENCODER)
+        assert_allclose(model(**encode(QUERIES)).logits.softmax(1).detach(), expected, atol=1e-4)
+    else:
+        classifier = FewShotClassifier.from_pretrained(folder)
+        assert classifier.classes_.tolist() == [3, 7, 10]
+        assert classifier.examples_ == list(zip(TEXTS, LABELS, strict=True))
+        assert_allclose(classifier.predict_proba(QUERIES), expected, atol=1e-4)
+
+
+def save_this_version():
+    folder, probabilities = SAVED / f"v{FORMAT_VERSION}", {}
+    folder.mkdir()
+    for name, method in METHODS.items():
+        sizes = {"bottleneck_size": 2, "projection_size": 8} | (
+            {"task_embedding_size": 4} if name == "grad2task" else {}
+        )
+        classifier = FewShotClassifier(perturb(method.from_pretrained(ENCODER, **sizes))).fit(TEXTS, LABELS)
+        classifier.save_pretrained(folder / f"{name}-full", include_examples=True)
+        classifier.model_.save_pretrained(folder / f"{name}-small", include_encoder=False)
+        probabilities[name] = classifier.predict_proba(QUERIES).tolist()
+    (folder / "probabilities.json").write_text(json.dumps(probabilities) + "\n")
+
+
+if __name__ == "__main__":
+    save_this_version()
