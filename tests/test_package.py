@@ -1,0 +1,55 @@
+"""The package as users get it: installed outside the checkout, and as its docs show it."""
+
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .test_real_encoder import ANSWERS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()]
+
+
+def run(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    loaded = run(sys.executable, "-c", "import sys, hf_fewshot; print(*sys.modules)").split()
+    assert not {"torch", "transformers", "sklearn", "numpy"} & set(loaded)
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_runs_classify(source, tmp_path):
+    pip, repository, target = (sys.executable, "-m", "pip", "--quiet"), tmp_path / "repository", tmp_path / "installed"
+    shutil.copytree(ROOT, repository, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    if source == "wheel":
+        run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
+        (requirement,) = tmp_path.glob("*.whl")
+    else:
+        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
+            run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", *step, cwd=repository)
+        requirement = f"git+{repository.as_uri()}"
+    run(*pip, "install", "--no-deps", "--target", target, requirement)
+    assert {path.name for path in target.iterdir() if path.suffix != ".dist-info"} == {"bin", "hf_fewshot"}
+
+    outside = {"cwd": repository / "examples", "env": os.environ | {"PYTHONPATH": str(target)}}
+    assert str(target) in run(sys.executable, "-c", "import hf_fewshot; print(hf_fewshot.__file__)", **outside)
+    output = run(target / "bin/hf-fewshot", "classify", "inbox.csv", "--examples", "examples.csv", **outside)
+    assert [row["prediction"] for row in csv.DictReader(output.splitlines())] == ANSWERS
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_python_examples_in_the_docs_print_what_they_say(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
