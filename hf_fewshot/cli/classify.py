@@ -27,7 +27,7 @@ def classify(
     """Learn from the examples and label the texts, in one step."""
     check_output(output, texts, examples)
     columns = Columns(text_column, pair_column, label_column)
-    known, unknown = read_table(examples, columns.is_header), read_table(texts, columns.is_header)
+    known, unknown = read_table(examples, columns), read_table(texts, columns)
     support = extract_examples(known, columns.within(known, unknown))
     queries = extract_texts(unknown, columns.within(unknown, known))
 

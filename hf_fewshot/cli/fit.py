@@ -33,7 +33,7 @@ def fit(
     if examples.resolve() == (output / EXAMPLES_FILE).resolve():
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(text_column, pair_column, label_column)
-    texts, labels = extract_examples(read_table(examples, columns.is_header), columns)
+    texts, labels = extract_examples(read_table(examples, columns), columns)
 
     from ..classifier import FewShotClassifier
 

@@ -24,7 +24,7 @@ def predict(
     """Label texts with a saved classifier."""
     check_output(output, texts)
     columns = Columns(text_column, pair_column)
-    table = read_table(texts, columns.is_header)
+    table = read_table(texts, columns)
     queries = extract_texts(table, columns)
 
     from ..classifier import FewShotClassifier

@@ -26,6 +26,9 @@ class Columns(NamedTuple):
     def is_header(self, cells: list[str]) -> bool:
         return any(_matches(cells, name) for name in (*_NAMES["text"], *filter(None, self)))
 
+    def names_text(self, cells: list[str]) -> bool:
+        return self.text is not None and bool(_matches(cells, self.text))
+
     def within(self, table: Table, other: Table) -> "Columns":
         """These names without those that only `other` has, so that two files may name a column differently."""
 

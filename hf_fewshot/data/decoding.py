@@ -1,8 +1,8 @@
 """From a file's bytes to its text."""
 
 import codecs
+import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -14,16 +14,22 @@ _MARKS = {  # UTF-32's come first, since one of them starts with one of UTF-16's
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8-sig",
 }
+_EVIDENCE = re.compile(rb"\x00|[\x80-\xff][A-Za-z\x80-\xff]|[A-Za-z][\x80-\xff]")  # more than a lone sign, such as £
 
 
 def read_text(path: Path) -> str:
     data = path.read_bytes()
     declared = next((encoding for mark, encoding in _MARKS.items() if data.startswith(mark)), None)
     if declared is None and b"\0" not in data[:100]:
-        with suppress(UnicodeDecodeError):
+        try:
             return data.decode()
-    # Windows-1252 is by far the likeliest, and in a short file it cannot be told from its neighbours.
-    encoding = declared or _guess(data, ["cp1252"]) or _guess(data, None)
+        except UnicodeDecodeError as error:
+            lenient = data.decode(errors="replace")
+            faults = lenient.count("\ufffd")
+            if len(lenient) - len(lenient.encode("ascii", "ignore")) >= 2 * faults:  # Most of it is UTF-8.
+                line = data.count(b"\n", 0, error.start) + 1
+                raise ValueError(f"{path}, line {line}: not UTF-8, unlike other parts. Save it all as UTF-8.") from None
+    encoding = declared or _guess(data)
     if encoding is None:
         raise ValueError(f"{path} is not a text file in a known encoding. Save it as UTF-8.")
     if declared is None:
@@ -34,6 +40,9 @@ def read_text(path: Path) -> str:
         raise ValueError(f"{path} is damaged: byte {error.start} is not valid {encoding}.") from error
 
 
-def _guess(data: bytes, candidates: list[str] | None) -> str | None:
-    match = from_bytes(data, cp_isolation=candidates).best()
+def _guess(data: bytes) -> str | None:
+    """Windows-1252 is by far the likeliest, so it stands unless words in the file speak against it."""
+    if not _EVIDENCE.search(data):
+        return "cp1252"
+    match = from_bytes(data, cp_isolation=["cp1252"]).best() or from_bytes(data).best()
     return match.encoding if match else None

@@ -22,7 +22,7 @@ EXAMPLES = (["Zu groß, leider", 'Two\nlines; "quoted"'], ["größe", "other"])
 def read(tmp_path):
     def read(content, name="file.csv", columns=Columns()):  # noqa: B008
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, columns.is_header)
+        return read_table(tmp_path / name, columns)
 
     return read
 
@@ -56,6 +56,17 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
         ("one.csv", "text\n", []),
         ("title.csv", "Feedback\nid,text\n1,NA\n2, \n", ["NA", None]),
         ("raw.tsv", 'id\ttext\n1\t"Hi" he said\n2\t"open\n', ['"Hi" he said', '"open']),
+        ("inches.tsv", 'id\ttext\n1\t"open\n2\tbus\n3\t27"\n', ['"open', "bus", '27"']),
+        ("blank.csv", 'text\na\n""\n\nb\n', ["a", None, "b"]),
+        ("index.csv", ",text\n0,a\n1,b\n", ["a", "b"]),
+        ("title.csv", "Exported,2026-03-01,\nid,text,date\n1,a,x\n2,b,y\n", ["a", "b"]),
+        ("title.csv", "Export, March\nid;text\n1;a, b\n2;c, d\n", ["a, b", "c, d"]),
+        ("signs.csv", "id,text\n1,£5\n2,£10\n3,€3".encode("cp1252"), ["£5", "£10", "€3"]),
+        (
+            "cyrillic.csv",
+            "text\nКуда пропала моя посылка? Жду неделю".encode("cp1251"),
+            ["Куда пропала моя посылка? Жду неделю"],
+        ),
         ("pairs.csv", "premise,hypothesis\na,b\nc,\n", [("a", "b"), ("c", "")]),
         ("both.csv", "description,text\na,b\n", ["b"]),
         (
@@ -78,6 +89,12 @@ def test_flags_choose_columns_in_whichever_file_has_them(read):
         extract_texts(unknown, Columns(text="typo").within(unknown, known))
 
 
+@pytest.mark.parametrize("content", ["Export, March\nid,answer\n1,a\n2,b", "Export\nanswer\na\nb", "Answer\na\nb"])
+def test_the_text_flag_finds_a_header_that_nothing_else_would(read, content):
+    columns = Columns(text="answer")
+    assert extract_texts(read(content, columns=columns), columns) == ["a", "b"]
+
+
 def test_spellings_of_a_label_are_one_class_with_a_note(read):
     table = read("text,label\na,billing \nb,Billing\nc,BILLING\nd,Billing\ne,01\nf,1\n")
     with warnings.catch_warnings(record=True) as notes:
@@ -96,6 +113,11 @@ def test_spellings_of_a_label_are_one_class_with_a_note(read):
         ("a.csv", "text,label\n", "no examples"),
         ("a.csv", "text,label\na,x\nb,X\n", "only one class"),
         ("a.csv", "fig,fruit\nbus,vehicle\n", "header is 'fig', 'fruit'.*--text-column"),
+        ("a.csv", "Feedback,,\nid,answer,label\n1,a,x\n2,b,y", "header is 'id', 'answer'"),
+        ("a.csv", "Feedback\nid,answer\n1,a\n2,b", "header is 'id', 'answer'"),
+        ("a.csv", "id,answer\n1,question\n2,b\n3,c", "header is 'id', 'answer'"),
+        ("a.csv", "text,label\ncafé,x\n".encode() + b"it\x92s,y", "line 3: not UTF-8"),
+        ("a.tsv", 'text\tlabel\n"a\nb"\tx\n"Great" bus\ty\n', "line 4: a quote"),
         ("a.csv", "text,verdict\na,b\n", "--label-column"),
         ("a.csv", "message,body,label\na,b,c\n", "any of 'message', 'body'.*--text-column"),
         ("a.csv", 'text,label\n"a\nb",x\nHello, world,y\n', "line 4: 3 cells"),
@@ -120,7 +142,7 @@ cells = st.text(st.characters(codec="utf-8", exclude_characters="\0") | st.sampl
 def test_what_is_written_reads_back(tmp_path_factory, name, rows):
     path = tmp_path_factory.mktemp("table") / name
     write_table(Table(path, ["id", "text", "note"], rows, []), path, escape_formulas=False)
-    table = read_table(path, Columns().is_header)
+    table = read_table(path, Columns())
     assert (table.columns, table.rows) == (["id", "text", "note"], rows)
 
 
