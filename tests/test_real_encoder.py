@@ -94,3 +94,13 @@ def test_with_no_cache_and_no_network_a_full_save_loads_and_a_small_one_says_wha
     refused = predict("small")
     assert refused.returncode == 2
     assert f"hf download {MINILM} --revision {classifier.model_.config.base_revision}" in refused.stderr
+
+
+def test_workers_of_datasets_map_label_as_one_process_does():
+    code = (
+        "from datasets import Dataset; from hf_fewshot import FewShotClassifier;"
+        f"classifier = FewShotClassifier(device='cpu').fit({TEXTS}, {LABELS});"
+        "label = lambda batch: {'label': classifier.predict(batch['text'])};"
+        f"print(list(Dataset.from_dict({{'text': {INBOX}}}).map(label, batched=True, num_proc=2)['label']))"
+    )
+    assert python(code).stdout.strip() == str(ANSWERS)

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -18,7 +19,7 @@ from ..hub.filenames import EXAMPLES_FILE, REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..modeling import FewShotModel, load_model
 from .examples import Examples, read_examples, write_examples
-from .inference import best_classes, learn_task, probabilities
+from .inference import best_classes, fork_safe, learn_task, probabilities
 from .labels import encode_labels, store_classes, stored_classes
 from .validation import check_examples, check_texts
 
@@ -56,8 +57,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, texts: Any, labels: Any = None) -> Self:
         """Learn from texts or (text, pair) tuples and their labels, or from a `Dataset` with `text` and `label`."""
         texts, labels = check_examples(texts, labels)
-        classes, targets = encode_labels(labels)
-        with torch.inference_mode(False):
+        with torch.inference_mode(False), fork_safe():
+            classes, targets = encode_labels(labels)
             model = self._own_model()
             model.bind(learn_task(model, texts, targets, self.progress))
         store_classes(model.config, classes)
@@ -82,7 +83,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on labelled texts, given as they are to `fit`."""
         texts, labels = check_examples(texts, labels)
-        return float(np.average(self.predict(texts) == np.array(labels, dtype=object), weights=sample_weight))
+        predictions = self.predict(texts)
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise TypeError(f"labels[0] is {labels[0]!r}, but the classes are of type {self.model_.config.label_type}.")
+        return float(np.average(predictions == np.array(labels, dtype=object), weights=sample_weight))
 
     def save_pretrained(
         self, folder: str | os.PathLike[str], *, include_examples: bool = False, include_encoder: bool = False
@@ -98,7 +102,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if include_examples and not getattr(self, "examples_", None):
             raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
         model = self.model_ if fitted else self._own_model()
-        with staged_checkpoint(Path(folder), obsolete=REPLACEABLE_FILES) as staged:
+        with staged_checkpoint(Path(folder).expanduser(), obsolete=REPLACEABLE_FILES) as staged:
             model.save_pretrained(staged, include_encoder=include_encoder or model.config.base_encoder is None)
             if include_examples and self.examples_:
                 write_examples(staged, self.examples_)
@@ -134,7 +138,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         classifier = cls(model, **params)
         checkpoint = Checkpoint(model, revision, token=token, cache_dir=cache_dir, local_files_only=local_files_only)
         loaded = classifier._prepare(load_model(checkpoint))
-        classifier._loaded = (classifier._source(), loaded)
+        if revision or token or cache_dir or local_files_only:  # The name alone would not find it again for `fit`.
+            classifier.model = loaded
         return classifier._set_fitted(loaded, read_examples(checkpoint.folder)) if loaded.task else classifier
 
     def __sklearn_tags__(self) -> Tags:
@@ -145,11 +150,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
         self.model_, self.classes_, self.examples_ = model, stored_classes(model.config), examples
-        self._loaded = (self._source(), model)
         return self
-
-    def _source(self) -> tuple[Any, ...]:
-        return self.model, self.max_length
 
     def _own_model(self) -> FewShotModel:
         """A model that nobody else holds, so that binding a task to it changes no other object."""
@@ -159,9 +160,6 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             raise TypeError(
                 f"model must be a Hub id, a folder or an hf-fewshot model, not {type(self.model).__name__}."
             )
-        source, loaded = getattr(self, "_loaded", (None, None))
-        if loaded is not None and source == self._source():
-            return self._prepare(copy.deepcopy(loaded))
         return self._prepare(load_model(Checkpoint(DEFAULT_MODEL if self.model is None else self.model)))
 
     def _prepare(self, model: Any) -> FewShotModel:
@@ -175,6 +173,9 @@ def _find_device(device: str | torch.device | None) -> torch.device:
     if device is None:
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError) as error:  # A PyTorch without CUDA raises the second.
-        raise ValueError(f"The device {device!r} cannot be used: {str(error).splitlines()[0]}") from error
+        probe = torch.zeros(1, device=device)
+        probe.item()
+    except Exception as error:  # Each back end fails in its own way.
+        reason = re.split(r"\. |\n", str(error))[0]
+        raise ValueError(f"The device {device!r} cannot be used: {reason}") from error
+    return probe.device

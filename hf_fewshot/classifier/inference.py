@@ -1,5 +1,6 @@
 """Run a model over any number of texts, in bounded memory."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +13,27 @@ from torch import Tensor
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.tokens import CHUNK_SIZE, Text, length_batches, tokenize
+from ..modeling.tokens import Text, length_batches, tokenize
+
+_CHUNK_SIZE = 2048  # texts that are sorted by length together
+_IMPORTING_PROCESS = os.getpid()
+
+
+@contextmanager
+def fork_safe() -> Iterator[None]:
+    """In a forked process, such as a worker of `datasets.map`, compute on one thread.
+
+    PyTorch's thread pool does not survive a fork, and using it there hangs.
+    """
+    threads = torch.get_num_threads()
+    if os.getpid() == _IMPORTING_PROCESS or threads == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def learn_task(model: FewShotModel, texts: Sequence[Text], targets: Tensor, progress: bool) -> Task:
@@ -36,9 +57,9 @@ def probabilities(
         fitted, given = ("pairs of texts", "single texts") if pairs else ("single texts", "pairs of texts")
         raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
     cut = 0
-    with _progress_bar("Labelling", len(texts), progress) as advance:
-        for start in range(0, len(texts), CHUNK_SIZE):
-            inputs, cut_here = tokenize(model.tokenizer, texts[start : start + CHUNK_SIZE], model.config.max_length)
+    with _progress_bar("Labelling", len(texts), progress) as advance, fork_safe():
+        for start in range(0, len(texts), _CHUNK_SIZE):
+            inputs, cut_here = tokenize(model.tokenizer, texts[start : start + _CHUNK_SIZE], model.config.max_length)
             cut += cut_here
             for rows, batch in length_batches(inputs, model.device):
                 with torch.no_grad():

@@ -11,12 +11,14 @@ from .labels import LABEL_TYPES, Label
 
 
 def check_examples(texts: Any, labels: Any) -> tuple[list[Text], list[Label]]:
+    feature = getattr(labels, "features", None)
     if labels is None and _is_dataset(texts):
         labels = _dataset_column(texts, "label")
+        feature = _features(texts)["label"]
     texts = check_texts(texts)
     if labels is None:
         raise TypeError("labels is missing. Give one label for each text.")
-    labels = check_labels(labels)
+    labels = _check_labels(labels, getattr(feature, "names", None))
     if len(texts) != len(labels):
         raise ValueError(f"texts and labels differ in length: {len(texts)} texts and {len(labels)} labels.")
     if not texts:
@@ -27,7 +29,7 @@ def check_examples(texts: Any, labels: Any) -> tuple[list[Text], list[Label]]:
 def check_texts(texts: Any) -> list[Text]:
     if _is_dataset(texts):
         first = _dataset_column(texts, "text")
-        texts = zip(first, texts["text_pair"], strict=True) if "text_pair" in texts.features else first
+        texts = zip(first, texts["text_pair"], strict=True) if "text_pair" in _features(texts) else first
     checked: list[Text] = []
     for index, text in enumerate(_as_list(texts, "texts", max_columns=2)):
         where = f"texts[{index}]"
@@ -42,8 +44,8 @@ def check_texts(texts: Any) -> list[Text]:
     return checked
 
 
-def check_labels(labels: Any) -> list[Label]:
-    names = getattr(getattr(labels, "features", None), "names", None)  # of a Dataset's ClassLabel column
+def _check_labels(labels: Any, names: list[str] | None) -> list[Label]:
+    """`names` are those of a Dataset's `ClassLabel` column."""
     checked: list[Label] = []
     for index, given in enumerate(_as_list(labels, "labels", max_columns=1)):
         label = _plain(given)
@@ -69,7 +71,7 @@ def _as_list(values: Any, name: str, max_columns: int) -> list[Any]:
         raise TypeError(f"{name} must be a list, not a mapping (its keys: {keys}).")
     if isinstance(values, Set) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise TypeError(f"{name} must be a list, array, Series or Dataset column, not {type(values).__name__}.")
-    if len(getattr(values, "shape", ())) == 2 and not _is_dataset(values):
+    if len(getattr(values, "shape", ())) == 2:
         table = np.asarray(values)  # Iterating over a DataFrame would give the names of its columns.
         if not 1 <= table.shape[1] <= max_columns:
             raise ValueError(f"{name} has {table.shape[1]} columns. Choose the one that holds the {name}.")
@@ -98,13 +100,20 @@ def _is_missing(value: Any) -> bool:
     return value is None or value is pandas_missing or (isinstance(value, float) and np.isnan(value))
 
 
+def _features(value: Any) -> Mapping[str, Any]:
+    """The columns of a Dataset, or of a DataFrame with `text` and `label`, which must not be taken for pairs."""
+    columns = list(getattr(value, "columns", ())) if hasattr(value, "iloc") else []
+    if "text" in columns and "label" in columns:
+        return dict.fromkeys(columns)
+    features = getattr(value, "features", None)
+    return features if isinstance(features, Mapping) else {}
+
+
 def _is_dataset(value: Any) -> bool:
-    return isinstance(getattr(value, "features", None), Mapping)
+    return bool(_features(value))
 
 
 def _dataset_column(dataset: Any, name: str) -> Any:
-    if name not in dataset.features:
-        raise ValueError(
-            f"The Dataset has no column '{name}', only {', '.join(dataset.features)}. Pass its columns one by one."
-        )
+    if name not in (columns := _features(dataset)):
+        raise ValueError(f"The Dataset has no column '{name}', only {', '.join(columns)}. Pass its columns one by one.")
     return dataset[name]

@@ -1,6 +1,13 @@
 """The names of a model's files."""
 
 VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+TOKENIZER_FILES = (
+    *VOCABULARY_FILES,
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+)
 EXAMPLES_FILE = "fewshot_examples.jsonl"
 
 SAFETENSORS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
@@ -10,13 +17,9 @@ REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE)
 
 # All that loading may read, beside the weights.
 SMALL_FILES = (
-    *VOCABULARY_FILES,
+    *TOKENIZER_FILES,
     EXAMPLES_FILE,
     "config.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "merges.txt",
     "modules.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from .filenames import TOKENIZER_FILES
+
 _STAGING = ".hf-fewshot-"
 
 
@@ -49,7 +51,8 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
     """Yield a temporary folder, whose files move into `folder` if the block succeeds.
 
     They may replace those of an earlier checkpoint of ours, whose files that match an `obsolete` pattern go too.
-    If such files are there and are not ours, nothing is changed.
+    If such files are there and are not ours, nothing is changed. A tokenizer alone is replaced, since scripts
+    often save it first.
     """
     check_folder_destination(folder)
     folder = folder.resolve()
@@ -66,7 +69,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             return
         old = {folder / file.name for file in new if (folder / file.name).exists()}
         old.update(file for pattern in obsolete for file in folder.glob(pattern))
-        if old and not _is_our_checkpoint(folder):
+        if any(file.name not in TOKENIZER_FILES for file in old) and not _is_our_checkpoint(folder):
             raise FileExistsError(
                 f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
             )

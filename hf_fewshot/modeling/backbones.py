@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from transformers import PreTrainedConfig
+
 
 class Backbone(NamedTuple):
     name: str
@@ -24,3 +26,8 @@ def find_backbone(model_type: str) -> Backbone:
         names = ", ".join(backbone.name for backbone in BACKBONES.values())
         raise ValueError(f"Models of type '{model_type}' are not supported. Use one of these encoders: {names}.")
     return BACKBONES[model_type]
+
+
+def position_limit(config: PreTrainedConfig) -> int:
+    """The most tokens that an encoder can read."""
+    return config.max_position_embeddings - find_backbone(config.model_type).reserved_positions

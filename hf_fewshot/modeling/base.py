@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,10 +13,11 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.utils import can_return_tuple
 
 from ..hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint
 from .adapter import Routes, checkpoint_routed
-from .config import MIN_LENGTH, FewShotConfig, position_limit
+from .config import MIN_LENGTH, FewShotConfig
 from .encoder import TextEncoder
 from .loading import load
 from .prototypes import ClassStatistics, class_statistics
@@ -50,6 +52,8 @@ class FewShotModel(PreTrainedModel):
 
         self.bound_task = nn.Module()
         if config.task_shapes:
+            if (classes := config.task_shapes["prototypes"][0]) != config.num_labels:
+                raise ValueError(f"The model is fitted to {classes} classes, but num_labels is {config.num_labels}.")
             self.bind({name: torch.zeros(shape) for name, shape in config.task_shapes.items()}, config.trainable_task)
         elif config.trainable_task:
             self.bind(self._fresh_task(len(config.id2label or ())), trainable=True)
@@ -95,6 +99,7 @@ class FewShotModel(PreTrainedModel):
         """The bound task, if there is one."""
         return self.bound_task.state_dict(keep_vars=True) or None
 
+    @can_return_tuple
     def forward(
         self,
         input_ids: Tensor,
@@ -124,14 +129,14 @@ class FewShotModel(PreTrainedModel):
 
     def set_max_length(self, max_length: int) -> None:
         """Set how many tokens of a text are read, in the config and the tokenizer alike."""
-        if type(max_length) is not int or not MIN_LENGTH <= max_length <= self._longest_text:
+        if not isinstance(max_length, Integral) or not MIN_LENGTH <= max_length <= self._longest_text:
             raise ValueError(
                 f"max_length must be a whole number from {MIN_LENGTH} to {self._longest_text} for this encoder, "
                 f"not {max_length!r}."
             )
-        self.config.max_length = max_length
+        self.config.max_length = int(max_length)
         if self.tokenizer is not None:
-            self.tokenizer.model_max_length = max_length
+            self.tokenizer.model_max_length = self.config.max_length
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> Self:  # type: ignore[override]
@@ -151,7 +156,7 @@ class FewShotModel(PreTrainedModel):
 
         With `include_encoder=False` the checkpoint is a small one: it holds only what differs from the base encoder.
         """
-        save(self, Path(save_directory), include_encoder, **kwargs)
+        save(self, Path(save_directory).expanduser(), include_encoder, **kwargs)
 
     # What a method supplies.
 
@@ -186,11 +191,11 @@ class FewShotModel(PreTrainedModel):
         """The task's inverse temperature. In units of the spread, one setting suits every encoder."""
         if self.config.logit_scale is None:
             return torch.ones_like(statistics.spread)
-        return self.config.logit_scale / statistics.spread * self.log_scale.to(statistics.spread).exp()
+        return self.config.logit_scale / statistics.spread * self.log_scale.to(statistics.spread.device).exp()
 
     @property
     def _longest_text(self) -> int:
-        return position_limit(self.config.encoder_config) - len(self.config.prefix_ids or ())
+        return self.encoder.positions - len(self.config.prefix_ids or ())
 
     # Hooks of `PreTrainedModel`.
 

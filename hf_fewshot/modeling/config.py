@@ -6,15 +6,8 @@ from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-from .backbones import find_backbone
-
 FORMAT_VERSION = 1
 MIN_LENGTH = 8
-
-
-def position_limit(encoder_config: PreTrainedConfig) -> int:
-    """The most tokens that an encoder can read."""
-    return encoder_config.max_position_embeddings - find_backbone(encoder_config.model_type).reserved_positions
 
 
 @strict
@@ -70,3 +63,5 @@ class FewShotConfig(PreTrainedConfig):
     def validate_settings(self) -> None:
         if self.logit_scale is not None and self.logit_scale <= 0:
             raise ValueError(f"logit_scale must be positive or None, not {self.logit_scale}.")
+        if len(self.id2label or ()) < 2 or self.problem_type not in (None, "single_label_classification"):
+            raise ValueError("These models choose one of two or more classes, so num_labels and problem_type must too.")

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
+from .backbones import position_limit
 from .config import FewShotConfig
 from .tokens import Inputs, length_batches
 
@@ -18,7 +19,7 @@ class TextEncoder(nn.Module):
         if config.pooling == "pooler" and getattr(backbone, "pooler", None) is None:
             raise ValueError("pooling='pooler' needs an encoder with a trained pooler. Use pooling='cls' or 'mean'.")
         self.pooling, self.normalize, self.prefix_ids = config.pooling, config.normalize, config.prefix_ids
-        self.backbone = backbone
+        self.backbone, self.positions = backbone, position_limit(backbone.config)
         inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
         for module in backbone.modules():
             if isinstance(module, nn.LayerNorm):
@@ -40,6 +41,8 @@ class TextEncoder(nn.Module):
     def forward(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
         """Embed one batch: [texts, embedding size], in float32 or better."""
         inputs = self._backbone_inputs(inputs)
+        if inputs["input_ids"].shape[1] > self.positions:
+            raise ValueError(f"The encoder reads at most {self.positions} tokens. Tokenise with truncation=True.")
         with routed(routes):
             outputs = self.backbone(**inputs, return_dict=True)
         states, mask = outputs.last_hidden_state, inputs["attention_mask"][..., None]

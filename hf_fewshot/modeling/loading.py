@@ -30,6 +30,7 @@ _IGNORED_OPTIONS = {
     "_from_auto",
     "_from_pipeline",
     "adapter_kwargs",
+    "from_tf",
     "ignore_mismatched_sizes",
     "low_cpu_mem_usage",
     "name_or_path",
@@ -48,6 +49,7 @@ def load(
     prefix: str | None = None,
     base_encoder: str | os.PathLike[str] | None = None,
     dtype: torch.dtype | str | None = None,
+    torch_dtype: torch.dtype | str | None = None,
     device_map: Any = None,
     attn_implementation: str | None = None,
     **overrides: Any,
@@ -65,7 +67,7 @@ def load(
         config.prefix_ids = tokenizer.encode(prefix.strip(), add_special_tokens=False)
 
     weights = {} if plain else read_weights(checkpoint)
-    dtype = config.dtype or torch.float32 if dtype in (None, "auto") else dtype
+    dtype = next(choice for choice in (dtype, torch_dtype, config.dtype, torch.float32) if choice not in (None, "auto"))
     options = {"dtype": dtype, "device_map": device_map, "attn_implementation": attn_implementation}
     if plain or not config.includes_encoder:
         base = checkpoint if plain else find_base_encoder(config, base_encoder, **checkpoint.options)
@@ -130,11 +132,8 @@ def _make_config(
         # Where the weights come from is the checkpoint's to say.
         origin = settings.keys() & {"encoder_config", "base_encoder", "base_revision", "includes_encoder"}
         settings = given.to_dict() | {key: settings[key] for key in origin}
-    if "num_labels" in overrides:
-        if not settings.get("task_shapes"):
-            settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id")}
-        elif overrides["num_labels"] != (classes := settings["task_shapes"]["prototypes"][0]):
-            raise ValueError(f"The model is fitted to {classes} classes, so num_labels must be {classes}.")
+    if "num_labels" in overrides and overrides["num_labels"] != len(settings.get("id2label") or ()):
+        settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id")}
     try:
         return config_class(**settings | overrides)
     except StrictDataclassError as error:

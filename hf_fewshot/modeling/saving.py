@@ -1,5 +1,6 @@
 """Save a model as a full checkpoint or a small one."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,8 @@ def save(model: "FewShotModel", folder: Path, include_encoder: bool, **kwargs: A
             )
         except SafetensorError as error:
             raise OSError(f"Cannot save to {folder}: {error}") from error
+        for file in staged.glob("*.safetensors"):  # They are written for their owner alone.
+            shutil.copymode(staged / "config.json", file)
         if model.tokenizer is not None:
             model.tokenizer.save_pretrained(staged)
 

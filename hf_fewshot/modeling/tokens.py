@@ -1,6 +1,7 @@
 """Tokenised texts: making them, and cutting them into batches with little padding."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ Text = str | tuple[str, str]
 # `input_ids`, `attention_mask` and perhaps `token_type_ids`, each [texts, tokens] and padded on the right.
 Inputs = Mapping[str, Tensor]
 
-CHUNK_SIZE = 2048
+_CHUNK_SIZE = 256
 _COMPACT_DTYPES = {"input_ids": torch.int32, "attention_mask": torch.int8, "token_type_ids": torch.int8}
 # Far more than any token has, so cutting here first changes nothing but the time that a huge text takes.
 _CHARACTERS_PER_TOKEN = 64
@@ -19,19 +20,28 @@ _CHARACTERS_PER_TOKEN = 64
 
 def tokenize(tokenizer: Any, texts: Sequence[Text], max_length: int) -> tuple[Inputs, int]:
     """The inputs for any number of texts or pairs, and how many of them were cut at `max_length`."""
+    encode = partial(tokenizer, truncation=True, max_length=max_length, padding=True, padding_side="right")
     limit = max_length * _CHARACTERS_PER_TOKEN
     chunks, cut = [], 0
-    for start in range(0, len(texts), CHUNK_SIZE):
-        rows = [(text,) if isinstance(text, str) else text for text in texts[start : start + CHUNK_SIZE]]
+    for start in range(0, len(texts), _CHUNK_SIZE):
+        rows = [(text,) if isinstance(text, str) else text for text in texts[start : start + _CHUNK_SIZE]]
         # Encoding replaces half an emoji (a lone surrogate), which tokenizers refuse.
         columns = [
             [part[:limit].encode(errors="replace").decode() for part in column] for column in zip(*rows, strict=True)
         ]
-        encoded = tokenizer(*columns, truncation=True, max_length=max_length, padding=True, padding_side="right")
+        if len(columns) == 2:
+            # A tokenizer keeps every combination of what overflows from a pair's two sides: gigabytes, for long ones.
+            columns = [list(map(_first_window, column, encode(column).encodings)) for column in columns]
+        encoded = encode(*columns)
         for row, encoding in zip(rows, encoded.encodings, strict=True):
             cut += bool(encoding.overflowing) or max(map(len, row)) > limit
         chunks.append({key: torch.tensor(encoded[key], dtype=_COMPACT_DTYPES[key]) for key in encoded})
     return concatenate(chunks), cut
+
+
+def _first_window(text: str, encoding: Any) -> str:
+    """The part of `text` that fits into one input. It is still too long for a pair, and so counts as cut."""
+    return text[: max(end for _, end in encoding.offsets)] if encoding.overflowing else text
 
 
 def concatenate(parts: Sequence[Inputs]) -> Inputs:

@@ -58,6 +58,7 @@ def test_an_empty_list_gives_an_empty_result(fitted):
 def test_a_second_fit_forgets_the_first_and_a_failed_one_does_not(encoder):
     classifier = FewShotClassifier(encoder).fit(PAIRS, LABELS)
     first = classifier.model_
+    first.to(torch.bfloat16)
     classifier.fit(TEXTS[:2], [1, 2])
     expected = FewShotClassifier(encoder).fit(TEXTS[:2], [1, 2]).predict_proba(QUERIES)
     assert first.config.num_labels == 3
@@ -166,6 +167,7 @@ def test_the_callers_state_is_left_alone(model, tmp_path, capfd):
         ({"max_length": 2}, ValueError, "max_length"),
         ({"max_length": "12"}, ValueError, "max_length"),
         ({"device": "abacus"}, ValueError, "'abacus' cannot be used"),
+        ({"device": "meta"}, ValueError, "'meta' cannot be used"),
         ({"device": "cuda:99"}, ValueError, "'cuda:99' cannot be used"),
     ],
 )

@@ -66,11 +66,27 @@ def test_any_container_gives_the_result_of_a_list(encoder, fitted, container):
     assert_array_equal(classifier.predict_proba(container(QUERIES)), fitted.predict_proba(QUERIES))
 
 
-@pytest.mark.parametrize("examples", [(DATASET,), (DATASET["text"], DATASET["label"])], ids=["dataset", "columns"])
-def test_a_class_label_column_gives_its_names(encoder, fitted, examples):
+@pytest.mark.parametrize(
+    "examples",
+    [
+        (DATASET,),
+        (DATASET["text"], DATASET["label"]),
+        (DATASET.to_iterable_dataset(),),
+        (DATASET.with_format("pandas"),),
+        (DATASET.with_format("arrow"),),
+        (pd.DataFrame({"text": TEXTS, "label": LABELS}),),
+        (pd.DataFrame({"text": TEXTS, "label": LABELS}), LABELS),
+    ],
+)
+def test_a_table_gives_its_texts_and_the_names_of_its_labels(encoder, fitted, examples):
     classifier = FewShotClassifier(encoder).fit(*examples)
     assert_array_equal(classifier.predict(DATASET), fitted.predict(TEXTS))
     assert classifier.score(*examples) == fitted.score(TEXTS, LABELS) > 0.5
+
+
+def test_scoring_numbers_against_names_is_an_error_and_not_zero(fitted):
+    with pytest.raises(TypeError, match="classes are of type str"):
+        fitted.score(TEXTS, DATASET["label"][:])
 
 
 def test_a_tensor_of_labels(encoder):

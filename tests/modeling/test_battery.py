@@ -232,6 +232,7 @@ def test_a_gpu_gives_the_same_result(model):
     bound(model).cuda()
     assert_close(model(**encode(QUERIES)).logits.cpu(), expected, atol=1e-2, rtol=1e-2)
     assert_close(logits(model).cpu(), expected, atol=1e-2, rtol=1e-2)
+    assert all(gradient.isfinite().all() for gradient in gradients(model).values())
 
 
 def test_binding_again_forgets_the_old_class_names(model):
@@ -249,5 +250,14 @@ def test_num_labels_gives_a_fresh_trainable_task(method, model, tmp_path):
         assert head.task["scale"].grad != 0
     head.save_pretrained(tmp_path / "head")
     assert torch.equal(method.from_pretrained(tmp_path / "head")(**encode(QUERIES)).logits, output.logits)
-    with pytest.raises(ValueError, match="fitted to 5 classes"):
-        method.from_pretrained(tmp_path / "head", num_labels=2)
+    for loader in (method, AutoModelForSequenceClassification):
+        with pytest.raises(ValueError, match="fitted to 5 classes"):
+            loader.from_pretrained(tmp_path / "head", num_labels=2)
+    with pytest.raises(ValueError, match="two or more classes"):
+        method.from_pretrained(tmp_path / "unbound", num_labels=1)
+
+
+def test_a_bound_model_returns_a_tuple_on_request_and_names_an_overlong_input(model):
+    assert torch.equal(bound(model)(**encode(QUERIES), return_dict=False)[0], model(**encode(QUERIES)).logits)
+    with pytest.raises(ValueError, match="truncation=True"):
+        model(**encode(["fig " * 40]))

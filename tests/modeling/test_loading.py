@@ -174,3 +174,12 @@ def test_saving_never_replaces_another_kind_of_model(tmp_path):
     with pytest.raises(FileExistsError, match="not part of an hf-fewshot model"):
         model.save_pretrained(tmp_path)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_the_tokenizer_may_be_saved_first_and_all_files_are_equally_readable(encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model = BertForProtoNet.from_pretrained(encoder)
+    model.tokenizer.save_pretrained(tmp_path / "run")
+    model.save_pretrained("~/run")
+    assert torch.equal(logits(BertForProtoNet.from_pretrained("~/run")), logits(model))
+    assert len({file.stat().st_mode for file in (tmp_path / "run").iterdir()}) == 1

@@ -1,5 +1,7 @@
 """The two networks that the second stage trains."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -16,6 +18,11 @@ class TaskEmbeddingNetwork(nn.Module):
         self.initial_state = nn.Parameter(torch.zeros(2, embedding_size))
         # PyTorch scales these by the hidden size. With a hundred times as many inputs, the gates would saturate.
         nn.init.normal_(self.gru.get_parameter("weight_ih_l0"), std=feature_size**-0.5)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.gru.train()  # It has no dropout, and cuDNN refuses a backward pass in evaluation mode.
+        return self
 
     def forward(self, features: Tensor) -> Tensor:
         """[adapters, weights] to [adapters, embedding size]."""

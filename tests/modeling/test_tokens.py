@@ -1,0 +1,40 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hf_fewshot.modeling.tokens import length_batches, tokenize
+
+from ..tiny import tiny_tokenizer
+
+
+class Watched:
+    """A tokenizer that remembers the most overflow that it has had to keep for one input."""
+
+    def __init__(self):
+        self.tokenizer, self.overflow = tiny_tokenizer(), 0
+
+    def __call__(self, *args, **kwargs):
+        encoded = self.tokenizer(*args, **kwargs)
+        self.overflow = max(self.overflow, *(len(encoding.overflowing) for encoding in encoded.encodings))
+        return encoded
+
+
+@pytest.mark.parametrize(("first", "second"), [(3, 3), (6, 6), (7, 6), (2, 500), (500, 0), (500, 500)])
+def test_a_long_pair_is_cut_as_its_tokenizer_cuts_it_but_in_linear_memory(first, second):
+    tokenizer, pair = Watched(), ("fig " * first, "bus " * second)
+    inputs, cut = tokenize(tokenizer, [pair], 15)
+    assert inputs["input_ids"].tolist() == tiny_tokenizer()([pair], truncation=True, max_length=15)["input_ids"]
+    assert cut == (first + second > 12)
+    assert tokenizer.overflow < 25
+
+
+@given(st.lists(st.integers(1, 600), min_size=1, max_size=60))
+def test_batches_hold_each_text_once_whole_and_within_the_budget(lengths):
+    mask = torch.arange(600) < torch.tensor(lengths)[:, None]
+    seen = []
+    for rows, batch in length_batches({"attention_mask": mask}, torch.device("cpu")):
+        assert batch["attention_mask"].numel() <= 2048
+        assert batch["attention_mask"].sum(1).tolist() == [lengths[row] for row in rows]
+        seen += rows.tolist()
+    assert sorted(seen) == list(range(len(lengths)))
