@@ -18,18 +18,21 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 TASKS = ("dbpedia", "hwu64", "subj", "tweet_emotion", "tweet_sentiment", "yahoo_answers")
 SEEDS, QUERIES, MAX_LENGTH = range(10), 500, 128
 SIZES: dict[str, Callable[[int], int]] = {"1": lambda _: 1, "8": lambda _: 8, "2 or 40": lambda i: 2 if i % 2 else 40}
-HEADS: list[tuple[Any, dict[str, Any]]] = [
-    *((BertForProtoNet, {"logit_scale": scale}) for scale in (None, 7, 14, 28)),
-    (BertForProtoNet, {"balance_classes": False}),
-    *((BertForTART, {"ridge": ridge}) for ridge in (0, 0.1, 1, 10)),
-    (BertForTART, {"balance_classes": False}),
+HEADS: list[tuple[Any, str, Any]] = [
+    *((BertForProtoNet, "logit_scale", scale) for scale in (None, 7, 14, 28)),
+    (BertForProtoNet, "balance_classes", False),
+    *((BertForTART, "ridge", ridge) for ridge in (0, 0.1, 1, 10)),
+    (BertForTART, "balance_classes", False),
 ]
 
 
 @torch.no_grad()
 def main(data: Path) -> None:
     """DATA has a folder for each task, with a train.jsonl.gz."""
-    heads = {f"{method.__name__} {settings}": method.from_pretrained(ENCODER, **settings) for method, settings in HEADS}
+    heads = {
+        f"{method.__name__.removeprefix('BertFor')}, {key}={value}": method.from_pretrained(ENCODER, **{key: value})
+        for method, key, value in HEADS
+    }
     frozen = BertForProtoNet.from_pretrained(ENCODER)
     runs: dict[tuple[str, str, str], torch.Tensor] = defaultdict(lambda: torch.zeros(len(SEEDS)))
     for task in TASKS:
