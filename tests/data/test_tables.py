@@ -64,7 +64,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
         ("signs.csv", "id,text\n1,£5\n2,£10\n3,€3".encode("cp1252"), ["£5", "£10", "€3"]),
         (
             "cyrillic.csv",
-            "text\nКуда пропала моя посылка? Жду неделю".encode("cp1251"),
+            ("text\n" + "Куда пропала моя посылка? Жду неделю").encode("cp1251"),
             ["Куда пропала моя посылка? Жду неделю"],
         ),
         ("pairs.csv", "premise,hypothesis\na,b\nc,\n", [("a", "b"), ("c", "")]),
