@@ -79,10 +79,10 @@ def load(
 
     with isolated(config.seed):
         model = method(config, backbone)
-        # A bound task stays in float32: its numbers are few, and small differences between them decide the class.
         for key, parameter in model.named_parameters():
             if backbone_key(key) is None:
                 parameter.data = parameter.data.to(backbone.device, backbone.dtype)
+        # A task's buffers stay in float32: they are small, and small differences between them decide the class.
         model.bound_task.to(backbone.device)
         if not plain:
             _fill(model, weights, checkpoint)
@@ -129,9 +129,9 @@ def _make_config(
     if given is not None:
         if not isinstance(given, config_class):
             raise TypeError(f"config must be a {config_class.__name__}, not {type(given).__name__}.")
-        # Where the weights come from is the checkpoint's to say.
+        # Which weights there are, and where they come from, is the checkpoint's to say.
         origin = settings.keys() & {"encoder_config", "base_encoder", "base_revision", "includes_encoder"}
-        settings = given.to_dict() | {key: settings[key] for key in origin}
+        settings = given.to_dict() | {key: settings.get(key) for key in origin | {"task_shapes"}}
     if "num_labels" in overrides and overrides["num_labels"] != len(settings.get("id2label") or ()):
         settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id")}
     try:

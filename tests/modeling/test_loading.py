@@ -120,6 +120,20 @@ def test_a_small_checkpoint_never_names_a_folder(encoder, tmp_path):
         BertForProtoNet.from_pretrained(tmp_path)
 
 
+def test_transformers_options_are_obeyed(saved):
+    options = {"subfolder": saved.name, "device_map": "cpu", "attn_implementation": "eager", "torch_dtype": "float64"}
+    model = BertForProtoNet.from_pretrained(saved.parent, **options)
+    assert model.encoder.backbone.config._attn_implementation == "eager"
+    assert_close(logits(model), logits(BertForProtoNet.from_pretrained(saved)).double(), atol=1e-3, rtol=0)
+
+
+def test_a_fitted_models_config_brings_no_task_to_a_plain_encoder(encoder):
+    fitted = BertForProtoNet.from_pretrained(encoder, pooling="max")
+    fitted.bind(fitted.adapt(encode(TEXTS[:2]), torch.eye(2)))
+    model = BertForProtoNet.from_pretrained(encoder, config=fitted.config)
+    assert (model.config.pooling, model.task) == ("max", None)
+
+
 def test_shards_load_and_replace_a_single_file(saved):
     model = perturb(BertForProtoNet.from_pretrained(saved))
     model.save_pretrained(saved, max_shard_size="10KB")
