@@ -102,7 +102,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if include_examples and not getattr(self, "examples_", None):
             raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
         model = self.model_ if fitted else self._own_model()
-        with staged_checkpoint(Path(folder).expanduser(), obsolete=REPLACEABLE_FILES) as staged:
+        with staged_checkpoint(Path(folder), obsolete=REPLACEABLE_FILES) as staged:
             model.save_pretrained(staged, include_encoder=include_encoder or model.config.base_encoder is None)
             if include_examples and self.examples_:
                 write_examples(staged, self.examples_)

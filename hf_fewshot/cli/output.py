@@ -30,12 +30,14 @@ def check_output(output: Path | None, *inputs: Path) -> None:
 def labelled(rows: Table, texts: list[Text | None], classifier: "FewShotClassifier") -> Table:
     from ..classifier.inference import best_classes
 
+    def column(values: list[Any]) -> list[Any]:
+        """The values in the rows that have a text, and `None` in the others."""
+        remaining = iter(values)
+        return [None if it is None else next(remaining) for it in texts]
+
     best, confidence = best_classes(classifier.model_, [it for it in texts if it is not None], classifier.progress)
-    results: dict[str, Any] = {"prediction": classifier.classes_[best], "confidence": confidence.round(4)}
-    remaining = {name: iter(values.tolist()) for name, values in results.items()}
-    return with_columns(
-        rows, {name: [None if it is None else next(values) for it in texts] for name, values in remaining.items()}
-    )
+    predictions, confidences = classifier.classes_[best].tolist(), confidence.round(4).tolist()
+    return with_columns(rows, {"prediction": column(predictions), "confidence": column(confidences)})
 
 
 def put_out(rows: Table, output: Path | None, escape_formulas: bool) -> None:

@@ -24,7 +24,7 @@ class Columns(NamedTuple):
     label: str | None = None
 
     def is_header(self, cells: list[str]) -> bool:
-        return any(_matches(cells, name) for name in (*_NAMES["text"], *filter(None, self)))
+        return bool(_matches(cells, *_NAMES["text"], *filter(None, self)))
 
     def names_text(self, cells: list[str]) -> bool:
         return self.text is not None and bool(_matches(cells, self.text))
@@ -40,15 +40,14 @@ class Columns(NamedTuple):
     def find(self, table: Table, role: str) -> int | None:
         """The position of the "text", "pair" or "label" column, or `None` if there is no sign of one."""
         if (given := getattr(self, role)) is not None:
-            found = [index for index, name in enumerate(table.columns) if name == given] or _matches(
-                table.columns, given
-            )
+            exact = [index for index, name in enumerate(table.columns) if name == given]
+            found = exact or _matches(table.columns, given)
             if not found:
                 raise ValueError(f"{table.path} has no column {given!r}. Its columns are {_listed(table.columns)}.")
         else:
-            taken = {index for name in filter(None, self) for index in _matches(table.columns, name)}
-            best, *others = ([i for i in _matches(table.columns, name) if i not in taken] for name in _NAMES[role])
-            found = best or sorted(index for indices in others for index in indices)
+            taken = _matches(table.columns, *filter(None, self))
+            candidates = [index for index in _matches(table.columns, *_NAMES[role]) if index not in taken]
+            found = [index for index in candidates if _plain(table.columns[index]) == _NAMES[role][0]] or candidates
         if len(found) > 1:
             raise ValueError(
                 f"In {table.path} the {role} column could be any of {_listed([table.columns[i] for i in found])}. "
@@ -65,8 +64,9 @@ class Columns(NamedTuple):
         return index
 
 
-def _matches(columns: list[str], name: str) -> list[int]:
-    return [index for index, column in enumerate(columns) if _plain(column) == _plain(name)]
+def _matches(columns: list[str], *names: str) -> list[int]:
+    wanted = set(map(_plain, names))
+    return [index for index, column in enumerate(columns) if _plain(column) in wanted]
 
 
 def _plain(name: str) -> str:

@@ -10,7 +10,8 @@ TOKENIZER_FILES = (
 )
 EXAMPLES_FILE = "fewshot_examples.jsonl"
 
-SAFETENSORS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
+WEIGHTS_FILE, WEIGHT_SHARDS = "model.safetensors", "model-*-of-*.safetensors"
+SAFETENSORS = (WEIGHTS_FILE, "model.safetensors.index.json", WEIGHT_SHARDS)
 PYTORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin")
 # What an earlier save may have written, and a later one must not leave behind.
 REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE)

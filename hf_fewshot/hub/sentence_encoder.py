@@ -26,10 +26,8 @@ def sentence_encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     prompts = checkpoint.read_json("config_sentence_transformers.json") or {}
     if default_prompt := prompts.get("default_prompt_name"):
         settings["prefix"] = prompts["prompts"][default_prompt]
-    elif re.search(
-        r"\be5-(small|base|large)\b", Path(checkpoint.name).name
-    ):  # Only E5's model card mentions its prefix.
-        settings["prefix"] = "query: "
+    elif re.search(r"\be5-(small|base|large)\b", Path(checkpoint.name).name):
+        settings["prefix"] = "query: "  # Only E5's model card mentions it.
     return settings
 
 

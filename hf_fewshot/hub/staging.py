@@ -54,6 +54,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
     If such files are there and are not ours, nothing is changed. A tokenizer alone is replaced, since scripts
     often save it first.
     """
+    folder = folder.expanduser()
     check_folder_destination(folder)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)

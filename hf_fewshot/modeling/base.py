@@ -156,7 +156,7 @@ class FewShotModel(PreTrainedModel):
 
         With `include_encoder=False` the checkpoint is a small one: it holds only what differs from the base encoder.
         """
-        save(self, Path(save_directory).expanduser(), include_encoder, **kwargs)
+        save(self, Path(save_directory), include_encoder, **kwargs)
 
     # What a method supplies.
 

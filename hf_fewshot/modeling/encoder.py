@@ -27,11 +27,10 @@ class TextEncoder(nn.Module):
 
         self.width: int = backbone.config.hidden_size
         self.embedding_size = config.projection_size or self.width
-        self.projection = nn.Sequential()
+        self.projection: nn.Module = nn.Identity()
         if config.projection_size:
-            self.projection.extend(
-                nn.Sequential(nn.Dropout(config.projection_dropout), nn.Linear(self.width, config.projection_size))
-            )
+            dropout = nn.Dropout(config.projection_dropout)
+            self.projection = nn.Sequential(dropout, nn.Linear(self.width, config.projection_size))
 
     @property
     def adapters(self) -> list[BottleneckLayer]:

@@ -16,6 +16,7 @@ from transformers import MODEL_MAPPING, PreTrainedConfig, PreTrainedModel
 from transformers.utils.logging import set_tqdm_hook
 
 from ..hub.checkpoint import Checkpoint, CheckpointError
+from ..hub.filenames import WEIGHT_SHARDS, WEIGHTS_FILE
 
 Weights = dict[str, Tensor]
 
@@ -34,9 +35,7 @@ def read_weights(checkpoint: Checkpoint) -> Weights:
     checkpoint.fetch_weights()
     weights: Weights = {}
     with _readable(checkpoint):
-        for file in sorted(checkpoint.folder.glob("model-*-of-*.safetensors")) or [
-            checkpoint.folder / "model.safetensors"
-        ]:
+        for file in sorted(checkpoint.folder.glob(WEIGHT_SHARDS)) or [checkpoint.folder / WEIGHTS_FILE]:
             weights |= load_file(file)
     return weights
 
