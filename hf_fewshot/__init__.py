@@ -14,23 +14,27 @@ if TYPE_CHECKING:
         ProtoNetConfig,
         TARTConfig,
     )
+    from .trainers import EpisodicTrainer, EpisodicTrainingArguments
 
 __all__ = [
     "BertForGrad2Task",
     "BertForProtoNet",
     "BertForTART",
     "BottleneckConfig",
+    "EpisodicTrainer",
+    "EpisodicTrainingArguments",
     "FewShotClassifier",
     "Grad2TaskConfig",
     "ProtoNetConfig",
     "TARTConfig",
 ]
+_HOMES = {"EpisodicTrainer": ".trainers", "EpisodicTrainingArguments": ".trainers", "FewShotClassifier": ".classifier"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".classifier" if name == "FewShotClassifier" else ".modeling", __name__), name)
+    return getattr(import_module(_HOMES.get(name, ".modeling"), __name__), name)
 
 
 def __dir__() -> list[str]:

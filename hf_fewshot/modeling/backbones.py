@@ -1,4 +1,4 @@
-"""The supported transformer encoders, by their `model_type`."""
+"""The supported encoders, by their `model_type`."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ BACKBONES = {
     "mpnet": Backbone("MPNet", ("attention.attn.o", "output.dense"), 2),
     "distilbert": Backbone("DistilBERT", ("attention.out_lin", "ffn.lin2")),
     "modernbert": Backbone("ModernBERT", ("attn.Wo", "mlp.Wo")),
+    "fewshot-bilstm": Backbone("a BiLSTM over a .vec file", ()),
 }
 
 

@@ -15,11 +15,10 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple
 
-from ..hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint
 from .adapter import Routes, checkpoint_routed
 from .config import MIN_LENGTH, FewShotConfig
 from .encoder import TextEncoder
-from .loading import load
+from .loading import load, opened
 from .prototypes import ClassStatistics, class_statistics
 from .saving import save
 from .support import Support, prepare_support
@@ -37,6 +36,8 @@ class FewShotModel(PreTrainedModel):
     config_class: type[FewShotConfig] = FewShotConfig
     config: FewShotConfig
     _supports_sdpa = True
+    # Whether a text has one embedding under all tasks, so that a benchmark may embed it once: see `classify_embedded`.
+    embeds_without_task = False
 
     def __init__(self, config: FewShotConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config)
@@ -71,15 +72,19 @@ class FewShotModel(PreTrainedModel):
         """
         support = prepare_support(support_inputs, support_targets, class_inputs)
         description = self._describe(support)
-        embeddings = self.encoder.embed_all(support.inputs, self._routes(description))
-        with torch.autocast(embeddings.device.type, enabled=False):
-            return {**description, **self._fit_head(class_statistics(embeddings, support.targets.to(self.device)))}
+        return {**description, **self._head(self.embed(support.inputs, description), support.targets)}
 
     def classify(self, query_inputs: Inputs, task: Task) -> Tensor:
         """The logits [texts, classes] of one batch of tokenised texts, in float32 or better."""
-        embeddings = self.encoder(query_inputs, self._routes(task))
-        with torch.autocast(embeddings.device.type, enabled=False):
-            return self._score(embeddings, {name: value.to(embeddings) for name, value in task.items()})
+        return self._logits(self.encoder(query_inputs, self._routes(task)), task)
+
+    def embed(self, inputs: Inputs, task: Task) -> Tensor:
+        """The embeddings [texts, embedding size] of any number of tokenised texts, as `task` has them."""
+        return self.encoder.embed_all(inputs, self._routes(task))
+
+    def classify_embedded(self, support: Tensor, support_targets: Tensor, queries: Tensor) -> Tensor:
+        """What `adapt` and `classify` give, from the results of `embed`. It holds where `embeds_without_task` does."""
+        return self._logits(queries, self._head(support, support_targets))
 
     def bind(self, task: Task, trainable: bool = False) -> Self:
         """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
@@ -113,17 +118,20 @@ class FewShotModel(PreTrainedModel):
         """Classify a batch by the given support set, or else by the bound task. `labels` [texts] adds the loss."""
         if (support_inputs is None) != (support_targets is None):
             raise ValueError("support_inputs and support_targets must be given together.")
-        task = self.task
-        if support_inputs is not None and support_targets is not None:
-            task = self.adapt(support_inputs, support_targets, class_inputs)
-        if task is None:
-            raise ValueError("This model has no task. Pass support_inputs and support_targets, or `bind` a task.")
         inputs = {
             "input_ids": input_ids,
             "attention_mask": torch.ones_like(input_ids) if attention_mask is None else attention_mask,
             **({} if token_type_ids is None else {"token_type_ids": token_type_ids}),
         }
-        logits: Any = self.classify(inputs, task)
+        task: Task | None
+        logits: Any
+        if support_inputs is not None and support_targets is not None:
+            task = self.adapt(support_inputs, support_targets, class_inputs)
+            logits = self._logits(self.embed(inputs, task), task)
+        elif (task := self.task) is not None:
+            logits = self.classify(inputs, task)
+        else:
+            raise ValueError("This model has no task. Pass support_inputs and support_targets, or `bind` a task.")
         loss: Any = None if labels is None else self._loss(logits, labels.to(logits.device), task)
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
@@ -142,12 +150,15 @@ class FewShotModel(PreTrainedModel):
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike[str], **kwargs: Any) -> Self:  # type: ignore[override]
         """Load a plain encoder, which gets fresh adapters, or a small or full checkpoint, with its `tokenizer`.
 
+        A `.vec` or `.vec.gz` file of word vectors gets a fresh BiLSTM.
+
         It takes transformers' usual options, any setting of the config, and:
             prefix: Text to put before every text, where the encoder's own is not wanted or not declared.
             base_encoder: The folder or Hub id of a small checkpoint's encoder, in place of the one that it names.
+            max_words: How many word vectors to read, from the start of their file.
         """
-        location = {key: kwargs.pop(key) for key in (*DOWNLOAD_OPTIONS, "revision", "subfolder") if key in kwargs}
-        return load(cls, Checkpoint(pretrained_model_name_or_path, **location), **kwargs)
+        with opened(pretrained_model_name_or_path, kwargs) as checkpoint:
+            return load(cls, checkpoint, **kwargs)
 
     def save_pretrained(  # type: ignore[override]
         self, save_directory: str | os.PathLike[str], *, include_encoder: bool = True, **kwargs: Any
@@ -157,6 +168,14 @@ class FewShotModel(PreTrainedModel):
         With `include_encoder=False` the checkpoint is a small one: it holds only what differs from the base encoder.
         """
         save(self, Path(save_directory), include_encoder, **kwargs)
+
+    def _head(self, embeddings: Tensor, targets: Tensor) -> Task:
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return self._fit_head(class_statistics(embeddings, targets.to(embeddings.device)))
+
+    def _logits(self, embeddings: Tensor, task: Task) -> Tensor:
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return self._score(embeddings, {name: value.to(embeddings) for name, value in task.items()})
 
     # What a method supplies.
 

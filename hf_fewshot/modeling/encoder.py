@@ -6,13 +6,16 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
-from .backbones import position_limit
+from .backbones import find_backbone, position_limit
 from .config import FewShotConfig
 from .tokens import Inputs, length_batches
 
 
 class TextEncoder(nn.Module):
-    """Adapts `backbone` in place. Its adapters and layer norms train, as does the linear layer; the rest is frozen."""
+    """Adapts `backbone` in place. Its adapters and layer norms train, as does the linear layer; the rest is frozen.
+
+    The BiLSTM has no adapters. All of it trains but its word vectors.
+    """
 
     def __init__(self, config: FewShotConfig, backbone: PreTrainedModel) -> None:
         super().__init__()
@@ -20,7 +23,9 @@ class TextEncoder(nn.Module):
             raise ValueError("pooling='pooler' needs an encoder with a trained pooler. Use pooling='cls' or 'mean'.")
         self.pooling, self.normalize, self.prefix_ids = config.pooling, config.normalize, config.prefix_ids
         self.backbone, self.positions = backbone, position_limit(backbone.config)
-        inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
+        if find_backbone(backbone.config.model_type).adapter_sites:
+            inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
+        backbone.get_input_embeddings().requires_grad_(False)
         for module in backbone.modules():
             if isinstance(module, nn.LayerNorm):
                 module.requires_grad_(True)

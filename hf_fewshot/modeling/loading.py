@@ -5,19 +5,24 @@ encoder is always loaded first, then the model is built around it, and then the 
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 
-from ..hub.checkpoint import Checkpoint, CheckpointError
+from ..hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
 from ..hub.filenames import VOCABULARY_FILES
 from ..hub.sentence_encoder import sentence_encoder_settings
 from .backbones import find_backbone
 from .config import FORMAT_VERSION, FewShotConfig
 from .weights import Weights, backbone_key, isolated, load_backbone, mismatch, read_weights
+from .word_vectors import is_vector_file, save_vector_encoder
 
 if TYPE_CHECKING:
     from .base import FewShotModel
@@ -39,6 +44,21 @@ _IGNORED_OPTIONS = {
     "use_safetensors",
 }
 _TASK_SETTINGS = {"task_shapes", "trainable_task", "label_type", "text_pairs", "id2label", "label2id"}
+
+
+@contextmanager
+def opened(name: str | os.PathLike[str], options: dict[str, Any]) -> Iterator[Checkpoint]:
+    """The files of a folder, a Hub id or word vectors. It takes out of `options` those that are about finding them."""
+    location = {key: options.pop(key) for key in (*DOWNLOAD_OPTIONS, "revision", "subfolder") if key in options}
+    if not is_vector_file(name):
+        yield Checkpoint(name, **location)
+        return
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        seed = options.get("seed", FewShotConfig.seed)
+        save_vector_encoder(Path(name).expanduser(), Path(folder), options.pop("max_words", None), seed)
+        checkpoint = Checkpoint(folder)
+        checkpoint.name = os.fspath(name)
+        yield checkpoint
 
 
 def load(

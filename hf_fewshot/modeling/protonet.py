@@ -23,6 +23,7 @@ class BertForProtoNet(FewShotModel):
     """
 
     config_class = ProtoNetConfig
+    embeds_without_task = True
 
     def _fit_head(self, statistics: ClassStatistics) -> Task:
         offsets = statistics.excess_noise if self.config.balance_classes else torch.zeros_like(statistics.sizes)

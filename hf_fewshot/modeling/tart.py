@@ -46,6 +46,7 @@ class BertForTART(FewShotModel):
 
     config_class = TARTConfig
     config: TARTConfig
+    embeds_without_task = True
 
     def _build(self) -> None:
         if self.config.num_references:

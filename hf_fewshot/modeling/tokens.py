@@ -56,11 +56,13 @@ def select(inputs: Inputs, rows: Tensor) -> Inputs:
 
 
 def length_batches(inputs: Inputs, device: torch.device) -> Iterator[tuple[Tensor, Inputs]]:
-    """Yield row numbers and those rows, longest first, in batches with a bounded number of tokens."""
-    budget = 2048 if device.type == "cpu" else 16384
+    """Yield row numbers and those rows, longest first, in batches with a bounded number of tokens and of padding."""
+    # On a CPU, one more batch costs about as much as 64 tokens. On a GPU it costs more than any padding.
+    budget, padding = (2048, 64) if device.type == "cpu" else (16384, 16384)
     lengths, order = inputs["attention_mask"].count_nonzero(1).sort(descending=True, stable=True)
     start = 0
     while start < len(order):
-        rows = order[start : start + max(1, budget // int(lengths[start]))]
+        candidates = lengths[start : start + max(1, budget // int(lengths[start]))]
+        rows = order[start : start + int(((candidates[0] - candidates).cumsum(0) <= padding).sum())]
         yield rows, select(inputs, rows)
         start += len(rows)

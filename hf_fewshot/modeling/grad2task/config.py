@@ -12,6 +12,7 @@ class Grad2TaskConfig(ProtoNetConfig):
     """Settings of `BertForGrad2Task`, beside those of `FewShotConfig`.
 
     Args:
+        task_embedding: What describes the task. `"zero"` is a control, whose conditioning sees only the text.
         gradient_features: The paper's Fisher diagonal, or the absolute mean gradient that its released code takes.
         feature_rounds: How often the support set is split into prototypes and probes.
         feature_texts: The most examples that the features look at, or `None` for all, as in the paper.
@@ -24,6 +25,7 @@ class Grad2TaskConfig(ProtoNetConfig):
 
     model_type = "grad2task"
 
+    task_embedding: Literal["gradients", "zero"] = "gradients"
     gradient_features: Literal["fisher", "mean_gradient"] = "fisher"
     feature_rounds: int = 5
     feature_texts: int | None = 64

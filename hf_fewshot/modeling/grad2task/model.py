@@ -25,18 +25,24 @@ class BertForGrad2Task(BertForProtoNet):
 
     def _build(self) -> None:
         config, width = self.config, self.encoder.width
+        if not self.encoder.adapters:
+            raise ValueError("Grad2Task conditions a transformer's adapters, and this encoder has none.")
         if config.freeze_base:
             self.requires_grad_(False)
         tokens = config.conditioned_tokens or ("first" if config.pooling in ("cls", "pooler") else "all")
-        self.task_network = TaskEmbeddingNetwork(
-            2 * width * config.bottleneck_size, config.task_embedding_size, config.normalize_features
-        )
+        self.embeds_without_task = config.task_embedding == "zero"
+        if config.task_embedding == "gradients":
+            self.task_network = TaskEmbeddingNetwork(
+                2 * width * config.bottleneck_size, config.task_embedding_size, config.normalize_features
+            )
         self.conditioning = nn.ModuleList(
             Conditioning(width, config.bottleneck_size, config.task_embedding_size, first_token_only=tokens == "first")
             for _ in self.encoder.adapters
         )
 
     def _describe(self, support: Support) -> Task:
+        if self.config.task_embedding == "zero":
+            return self._no_description()
         # The features take no dropout, and they need gradients whatever mode the caller is in.
         training = self.encoder.training
         self.encoder.eval()
@@ -52,5 +58,7 @@ class BertForGrad2Task(BertForProtoNet):
         return {adapter: partial(conditioning, embedding) for adapter, conditioning, embedding in layers}
 
     def _fresh_task(self, classes: int) -> Task:
-        task_embeddings = torch.zeros(len(self.conditioning), self.config.task_embedding_size)
-        return {"task_embeddings": task_embeddings, **super()._fresh_task(classes)}
+        return {**self._no_description(), **super()._fresh_task(classes)}
+
+    def _no_description(self) -> Task:
+        return {"task_embeddings": torch.zeros(len(self.conditioning), self.config.task_embedding_size)}

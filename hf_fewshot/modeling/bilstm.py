@@ -1,0 +1,50 @@
+"""TART's first encoder: a BiLSTM that only chooses how much each frozen word vector counts."""
+
+from typing import Any
+
+import torch
+from huggingface_hub.dataclasses import strict
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+
+
+@strict
+class BiLSTMConfig(PreTrainedConfig):
+    """`hidden_size` is the width of the word vectors, and `lstm_size` that of each direction."""
+
+    model_type = "fewshot-bilstm"
+
+    vocab_size: int = 3
+    hidden_size: int = 300
+    lstm_size: int = 128
+    max_position_embeddings: int = 100_000  # An LSTM has no limit of its own.
+
+
+class BiLSTMModel(PreTrainedModel):
+    """A token's state is its word vector, scaled so that the mean of a text's states is the attention's sum."""
+
+    config_class = BiLSTMConfig
+    _supports_sdpa = True
+
+    def __init__(self, config: BiLSTMConfig) -> None:
+        super().__init__(config)
+        self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.lstm = nn.LSTM(config.hidden_size, config.lstm_size, batch_first=True, bidirectional=True)
+        self.attention = nn.Linear(2 * config.lstm_size, 1, bias=False)
+        self.post_init()
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, **_: Any) -> BaseModelOutput:
+        vectors, lengths = self.embed_tokens(input_ids), attention_mask.sum(1)
+        packed = pack_padded_sequence(vectors, lengths.cpu(), batch_first=True, enforce_sorted=False)
+        states, _lengths = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=vectors.shape[1])
+        weights = self.attention(states).masked_fill(attention_mask[..., None] == 0, -torch.inf).softmax(1)
+        return BaseModelOutput(last_hidden_state=lengths[:, None, None] * weights * vectors)
+
+    def initialize_weights(self) -> None:
+        """PyTorch's initialisation stands, as in the paper."""
+
+
+AutoConfig.register(BiLSTMConfig.model_type, BiLSTMConfig)
+AutoModel.register(BiLSTMConfig, BiLSTMModel)

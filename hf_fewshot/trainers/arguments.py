@@ -1,0 +1,63 @@
+"""The settings of meta-training."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from transformers import TrainingArguments
+
+from .episodes import EpisodeShape
+
+
+def _setting(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"help": description})
+
+
+@dataclass
+class EpisodicTrainingArguments(TrainingArguments):
+    """`TrainingArguments` in which the unit of a batch is an episode.
+
+    Ways and shots are each one number, or the least and the most of a range that every episode draws from.
+    """
+
+    ways: list[int] | None = _setting(None, "Classes in an episode. By default, all that its task has.")
+    shots: list[int] = _setting(4, "Support texts of each class.")
+    queries: int = _setting(4, "Query texts of each class.")
+    eval_ways: list[int] | None = _setting(None, "`ways` in evaluation, if it differs.")
+    eval_shots: list[int] | None = _setting(None, "`shots` in evaluation, if it differs.")
+    eval_queries: int | None = _setting(None, "`queries` in evaluation, if it differs.")
+    episodes_per_epoch: int | None = _setting(None, "By default, as many as hold the number of training texts.")
+    eval_episodes: int = _setting(100, "The episodes of an evaluation. They are the same each time.")
+    task_sizes: dict[str, int] | str | None = _setting(None, "The full size of each task that is only a sample.")
+    drop_small_classes: bool = _setting(False, "Leave out classes too small for an episode, instead of refusing them.")
+    disable_dropout: bool = _setting(False, "Train without dropout, which is about a third faster on a CPU.")
+
+    per_device_train_batch_size: int = _setting(1, "Episodes that a device holds at once in training.")
+    per_device_eval_batch_size: int = _setting(1, "Episodes that a device holds at once in evaluation.")
+    restore_callback_states_from_checkpoint: bool = _setting(True, "Whether early stopping resumes with its count.")
+    ddp_broadcast_buffers: bool | None = _setting(False, "No buffer changes in training, so none need be sent.")
+
+    def __post_init__(self) -> None:
+        if isinstance(self.task_sizes, str):
+            self.task_sizes = json.loads(self.task_sizes)
+        counts = {"episodes_per_epoch": self.episodes_per_epoch, "eval_episodes": self.eval_episodes}
+        counts |= {f"The size of {task!r}": size for task, size in dict(self.task_sizes or {}).items()}  # type: ignore[arg-type]
+        for name, count in counts.items():
+            if count is not None and count < 1:
+                raise ValueError(f"{name} must be at least 1, not {count}.")
+        self.episode_shape(training=True)
+        self.episode_shape(training=False)
+        self.remove_unused_columns = False  # Episodes are made from the columns, not of them.
+        super().__post_init__()
+
+    def episode_shape(self, training: bool) -> EpisodeShape:
+        def setting(name: str) -> Any:
+            special = None if training else getattr(self, f"eval_{name}")
+            return getattr(self, name) if special is None else special
+
+        return EpisodeShape.of(setting("ways"), setting("shots"), setting("queries"))
+
+    @property
+    def n_gpu(self) -> int:
+        """A process has one GPU, since `DataParallel` would tear episodes apart. Accelerate starts one for each."""
+        return min(super().n_gpu, 1)

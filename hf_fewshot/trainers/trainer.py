@@ -1,0 +1,136 @@
+"""A `Trainer` whose examples are episodes."""
+
+import math
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import pad
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import SequentialSampler
+from transformers import EvalPrediction, Trainer
+
+from ..metrics import score_episodes
+from .arguments import EpisodicTrainingArguments
+from .episodes import Episodes, Task, Tasks
+
+_PADDING = -100  # what `Trainer` pads with when it joins batches
+
+
+class EpisodicTrainer(Trainer):
+    """Meta-trains any of the package's models. It takes the arguments of `Trainer`, with these differences.
+
+    Args:
+        train_dataset: One task or a dict of them by name: each a `datasets.Dataset` with the columns `text`, `label`
+            and perhaps `text_pair`. A task is drawn in proportion to the square root of its size.
+        eval_dataset: The same, with other rows, classes or tasks. Its tasks take turns, and give one set of metrics.
+        processing_class: The tokenizer; by default, the model's.
+        compute_metrics: Gets logits [episodes, queries, ways] and labels [episodes, queries]. A query that an episode
+            lacks has the label -100, and a class that it lacks the logit -inf. By default, accuracy and macro F1.
+    """
+
+    args: EpisodicTrainingArguments
+
+    def __init__(self, model: Any = None, args: EpisodicTrainingArguments | None = None, *others: Any, **kwargs: Any):
+        args = args or EpisodicTrainingArguments()
+        if not isinstance(args, EpisodicTrainingArguments):
+            raise TypeError(f"args must be EpisodicTrainingArguments, not {type(args).__name__}.")
+        if (others[0] if others else kwargs.get("data_collator")) is not None:
+            raise ValueError("EpisodicTrainer tokenises and pads its episodes itself, so it takes no data_collator.")
+        super().__init__(model, args, *others, **kwargs)
+        self.data_collator = _collate
+        self.compute_metrics = self.compute_metrics or _mean_scores
+        self.loss_is_scaled_for_ga = False
+        if self.train_dataset is not None:
+            self.train_dataset = self._episodes(self.train_dataset, training=True)
+        if self.eval_dataset is not None:
+            self.eval_dataset = self._episodes(self.eval_dataset, training=False)
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        if self.model.task is not None:
+            raise ValueError("This model is fitted to one task, which meta-training would outdate. Give one that isn't.")
+        return super().train(*args, **kwargs)
+
+    def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+        episodes = None if eval_dataset is None else self._episodes(eval_dataset, training=False)
+        return super().evaluate(episodes, *args, **kwargs)
+
+    def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().predict(self._episodes(test_dataset, training=False), *args, **kwargs)
+
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        """The mean of the episodes' losses."""
+        losses, outputs = [], []
+        for episode in inputs["episodes"]:
+            if model.training:
+                # The episode brings its own dropout, whichever process it goes to and wherever the run resumed.
+                torch.manual_seed(episode["seed"])
+            loss, output = super().compute_loss(model, dict(episode["inputs"]), return_outputs=True)
+            losses.append(loss)
+            outputs.append(output)
+        loss = torch.stack(losses).mean()
+        return (loss, outputs) if return_outputs else loss
+
+    def prediction_step(
+        self, model: nn.Module, inputs: dict[str, Any], prediction_loss_only: bool, ignore_keys: list[str] | None = None
+    ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
+        inputs = self._prepare_inputs(inputs)
+        with torch.no_grad(), self.compute_loss_context_manager():
+            loss, outputs = self.compute_loss(model, inputs, return_outputs=True)
+        if prediction_loss_only:
+            return loss, None, None
+        ways = inputs["episodes"][0]["most_ways"]
+        logits = [pad(output.logits, (0, ways - output.logits.shape[1]), value=-torch.inf) for output in outputs]
+        labels = [episode["inputs"]["labels"] for episode in inputs["episodes"]]
+        return loss, pad_sequence(logits, True, _PADDING), pad_sequence(labels, True, _PADDING)
+
+    def _prepare_for_training(self, *args: Any, **kwargs: Any) -> Any:
+        if self.args.disable_dropout:
+            for module in self.model.modules():
+                if isinstance(module, nn.Dropout):
+                    module.p = 0.0
+        return super()._prepare_for_training(*args, **kwargs)
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:
+        return SequentialSampler(self.train_dataset)  # Episodes are random already.
+
+    def _episodes(self, source: Tasks | Episodes, training: bool) -> Episodes:
+        """Check the tasks, so that a fault in them is reported before any training."""
+        if isinstance(source, Episodes):
+            return source
+        args, shape = self.args, self.args.episode_shape(training)
+        named = source if isinstance(source, Mapping) else {"train" if training else "eval": source}
+        tasks = [Task(name, dataset, shape, args.drop_small_classes) for name, dataset in named.items()]
+        if not tasks:
+            raise ValueError(f"There is no task to {'train' if training else 'evaluate'} on.")
+        if (tokenizer := self.processing_class or self.model.tokenizer) is None:
+            raise ValueError("The model has no tokenizer. Give one as processing_class.")
+        seed = args.seed if args.data_seed is None else args.data_seed
+        common = (tasks, shape, tokenizer, self.model.config.max_length)
+        if not training:
+            return Episodes(*common, args.eval_episodes, seed=(seed, 1))
+
+        class_size = fmean(shape.shots) + shape.queries
+        length = args.episodes_per_epoch or sum(task.size / fmean(task.ways) / class_size for task in tasks)
+        # Whole steps, so that a step has the same episodes however they are shared out.
+        step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+        sizes: Any = args.task_sizes or {}
+        weights = [math.sqrt(sizes.get(task.name, task.size)) for task in tasks]
+        return Episodes(*common, step * math.ceil(length / step), seed=(seed, 0), weights=weights)
+
+
+def _collate(episodes: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"episodes": episodes}
+
+
+def _mean_scores(prediction: EvalPrediction) -> dict[str, float]:
+    episodes = list(zip(prediction.predictions, prediction.label_ids, strict=True))
+    scores = score_episodes(
+        [logits[labels != _PADDING].argmax(1) for logits, labels in episodes],
+        [labels[labels != _PADDING] for _, labels in episodes],
+    )
+    return {name: fmean(values) for name, values in scores.items()}
