@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -18,6 +17,7 @@ from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import EXAMPLES_FILE, REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..modeling import FewShotModel, load_model
+from ..modeling.devices import find_device
 from .examples import Examples, read_examples, write_examples
 from .inference import best_classes, fork_safe, learn_task, probabilities
 from .labels import encode_labels, store_classes, stored_classes
@@ -166,16 +166,4 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if model.tokenizer is None:
             raise ValueError("The model has no tokenizer. Save one in its folder, or set its `tokenizer` attribute.")
         model.set_max_length(model.config.max_length if self.max_length is None else self.max_length)
-        return model.to(_find_device(self.device)).eval()
-
-
-def _find_device(device: str | torch.device | None) -> torch.device:
-    if device is None:
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        probe = torch.zeros(1, device=device)
-        probe.item()
-    except Exception as error:  # Each back end fails in its own way.
-        reason = re.split(r"\. |\n", str(error))[0]
-        raise ValueError(f"The device {device!r} cannot be used: {reason}") from error
-    return probe.device
+        return model.to(find_device(self.device)).eval()

@@ -2,10 +2,12 @@
 
 import typer
 
+from .benchmark import benchmark
 from .classify import classify
 from .fit import fit
 from .messages import reporting
 from .predict import predict
+from .train import train
 
 app = typer.Typer(
     help="Label texts from a few examples of each class.",
@@ -14,5 +16,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (classify, fit, predict):
+for command in (classify, fit, predict, train, benchmark):
     app.command()(reporting()(command))

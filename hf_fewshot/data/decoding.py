@@ -1,11 +1,15 @@
 """From a file's bytes to its text."""
 
 import codecs
+import gzip
 import re
 import warnings
+import zlib
 from pathlib import Path
 
 from charset_normalizer import from_bytes
+
+MAX_UNPACKED_BYTES = 10**9
 
 _MARKS = {  # UTF-32's come first, since one of them starts with one of UTF-16's.
     codecs.BOM_UTF32_LE: "utf-32",
@@ -17,8 +21,12 @@ _MARKS = {  # UTF-32's come first, since one of them starts with one of UTF-16's
 _EVIDENCE = re.compile(rb"\x00|[\x80-\xff][A-Za-z\x80-\xff]|[A-Za-z][\x80-\xff]")  # more than a lone sign, such as £
 
 
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def read_text(path: Path) -> str:
-    data = path.read_bytes()
+    data = _unpack(path) if is_gzipped(path) else path.read_bytes()
     declared = next((encoding for mark, encoding in _MARKS.items() if data.startswith(mark)), None)
     if declared is None and b"\0" not in data[:100]:
         try:
@@ -38,6 +46,17 @@ def read_text(path: Path) -> str:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is damaged: byte {error.start} is not valid {encoding}.") from error
+
+
+def _unpack(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            if file.seek(MAX_UNPACKED_BYTES + 1) > MAX_UNPACKED_BYTES:  # Seeking unpacks, and keeps nothing.
+                raise ValueError(f"{path} unpacks to more than 1 GB. Split it, or unpack it first.")
+            file.seek(0)
+            return file.read()
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{path} is damaged or is not gzipped: {error}") from error
 
 
 def _guess(data: bytes) -> str | None:

@@ -4,12 +4,17 @@ import math
 import unicodedata
 import warnings
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from .columns import Columns
 from .table import Number, Table, cell_text
 
 Text = str | tuple[str, str]
+
+
+class Examples(NamedTuple):
+    texts: list[Text]
+    labels: list[Any]
 
 
 def extract_texts(table: Table, columns: Columns) -> list[Text | None]:
@@ -20,7 +25,7 @@ def extract_texts(table: Table, columns: Columns) -> list[Text | None]:
     return texts
 
 
-def extract_examples(table: Table, columns: Columns) -> tuple[list[Text], list[Any]]:
+def extract_examples(table: Table, columns: Columns) -> Examples:
     """The texts and labels of the rows that have both."""
     chosen = _choose(table, columns, "text", "label")
     rows = list(zip(_texts(table, chosen), _cells(table, chosen["label"]), table.lines, strict=True))
@@ -40,7 +45,7 @@ def extract_examples(table: Table, columns: Columns) -> tuple[list[Text], list[A
         labels = _merge_spellings(table, labels)
     if len(set(labels)) == 1:
         raise ValueError(f"{table.path} has examples of only one class, {labels[0]!r}. Add examples of another.")
-    return [text for text, _, _ in usable], labels
+    return Examples([text for text, _, _ in usable], labels)
 
 
 def _choose(table: Table, columns: Columns, *roles: str) -> dict[str, int]:

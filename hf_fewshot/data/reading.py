@@ -1,4 +1,4 @@
-"""Read CSV, TSV and JSON Lines."""
+"""Read CSV, TSV and JSON Lines, gzipped or not."""
 
 import io
 import json
@@ -6,22 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from .columns import Columns
-from .decoding import read_text
+from .decoding import is_gzipped, read_text
 from .delimited import read_delimited
 from .table import ABSENT, Number, Table, file_format
 
 
 def read_table(path: Path, columns: Columns) -> Table:
     """Read a file. The names of the wanted `columns` settle its delimiter and header where those are in doubt."""
-    kind = file_format(path)
+    kind = file_format(path.with_suffix("") if is_gzipped(path) else path)
     text = read_text(path)
-    table = _read_json_lines(path, text) if kind == "jsonl" else read_delimited(path, text, columns)
+    table = read_json_lines(path, text) if kind == "jsonl" else read_delimited(path, text, columns)
     if not table.columns:
         raise ValueError(f"{path} is empty.")
     return table
 
 
-def _read_json_lines(path: Path, text: str) -> Table:
+def read_json_lines(path: Path, text: str) -> Table:
     records: dict[int, dict[str, Any]] = {}
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():

@@ -46,7 +46,7 @@ class FewShotModel(PreTrainedModel):
         self.supports_gradient_checkpointing = self.encoder.backbone.supports_gradient_checkpointing
         self.tokenizer: Any = None
         self.base_folder: Path | None = None  # Where the encoder was loaded from, unless the checkpoint included it.
-        self.set_max_length(min(config.max_length, self._longest_text))
+        self.set_max_length(min(config.max_length, self.longest_text))
         if config.logit_scale is not None:
             self.log_scale = nn.Parameter(torch.zeros(()))
         self._build()
@@ -137,9 +137,9 @@ class FewShotModel(PreTrainedModel):
 
     def set_max_length(self, max_length: int) -> None:
         """Set how many tokens of a text are read, in the config and the tokenizer alike."""
-        if not isinstance(max_length, Integral) or not MIN_LENGTH <= max_length <= self._longest_text:
+        if not isinstance(max_length, Integral) or not MIN_LENGTH <= max_length <= self.longest_text:
             raise ValueError(
-                f"max_length must be a whole number from {MIN_LENGTH} to {self._longest_text} for this encoder, "
+                f"max_length must be a whole number from {MIN_LENGTH} to {self.longest_text} for this encoder, "
                 f"not {max_length!r}."
             )
         self.config.max_length = int(max_length)
@@ -213,7 +213,7 @@ class FewShotModel(PreTrainedModel):
         return self.config.logit_scale / statistics.spread * self.log_scale.to(statistics.spread.device).exp()
 
     @property
-    def _longest_text(self) -> int:
+    def longest_text(self) -> int:
         return self.encoder.positions - len(self.config.prefix_ids or ())
 
     # Hooks of `PreTrainedModel`.

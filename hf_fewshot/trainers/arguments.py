@@ -6,11 +6,7 @@ from typing import Any
 
 from transformers import TrainingArguments
 
-from .episodes import EpisodeShape
-
-
-def _setting(default: Any, description: str) -> Any:
-    return field(default=default, metadata={"help": description})
+from .shape import EpisodeShape
 
 
 @dataclass
@@ -20,22 +16,42 @@ class EpisodicTrainingArguments(TrainingArguments):
     Ways and shots are each one number, or the least and the most of a range that every episode draws from.
     """
 
-    ways: list[int] | None = _setting(None, "Classes in an episode. By default, all that its task has.")
-    shots: list[int] = _setting(4, "Support texts of each class.")
-    queries: int = _setting(4, "Query texts of each class.")
-    eval_ways: list[int] | None = _setting(None, "`ways` in evaluation, if it differs.")
-    eval_shots: list[int] | None = _setting(None, "`shots` in evaluation, if it differs.")
-    eval_queries: int | None = _setting(None, "`queries` in evaluation, if it differs.")
-    episodes_per_epoch: int | None = _setting(None, "By default, as many as hold the number of training texts.")
-    eval_episodes: int = _setting(100, "The episodes of an evaluation. They are the same each time.")
-    task_sizes: dict[str, int] | str | None = _setting(None, "The full size of each task that is only a sample.")
-    drop_small_classes: bool = _setting(False, "Leave out classes too small for an episode, instead of refusing them.")
-    disable_dropout: bool = _setting(False, "Train without dropout, which is about a third faster on a CPU.")
+    ways: list[int] | None = field(
+        default=None, metadata={"help": "Classes in an episode. By default, all that its task has."}
+    )
+    shots: list[int] = field(default_factory=lambda: [4], metadata={"help": "Support texts of each class."})
+    queries: int = field(default=4, metadata={"help": "Query texts of each class."})
+    eval_ways: list[int] | None = field(default=None, metadata={"help": "`ways` in evaluation, if it differs."})
+    eval_shots: list[int] | None = field(default=None, metadata={"help": "`shots` in evaluation, if it differs."})
+    eval_queries: int | None = field(default=None, metadata={"help": "`queries` in evaluation, if it differs."})
+    episodes_per_epoch: int | None = field(
+        default=None, metadata={"help": "By default, as many as hold the number of training texts."}
+    )
+    eval_episodes: int = field(
+        default=100, metadata={"help": "The episodes of an evaluation. They are the same each time."}
+    )
+    task_sizes: dict[str, int] | str | None = field(
+        default=None, metadata={"help": "The full size of each task that is only a sample."}
+    )
+    drop_small_classes: bool = field(
+        default=False, metadata={"help": "Leave out classes too small for an episode, instead of refusing them."}
+    )
+    disable_dropout: bool = field(
+        default=False, metadata={"help": "Train without dropout, which is about a third faster on a CPU."}
+    )
 
-    per_device_train_batch_size: int = _setting(1, "Episodes that a device holds at once in training.")
-    per_device_eval_batch_size: int = _setting(1, "Episodes that a device holds at once in evaluation.")
-    restore_callback_states_from_checkpoint: bool = _setting(True, "Whether early stopping resumes with its count.")
-    ddp_broadcast_buffers: bool | None = _setting(False, "No buffer changes in training, so none need be sent.")
+    per_device_train_batch_size: int = field(
+        default=1, metadata={"help": "Episodes that a device holds at once in training."}
+    )
+    per_device_eval_batch_size: int = field(
+        default=1, metadata={"help": "Episodes that a device holds at once in evaluation."}
+    )
+    restore_callback_states_from_checkpoint: bool = field(
+        default=True, metadata={"help": "Whether early stopping resumes with its count."}
+    )
+    ddp_broadcast_buffers: bool | None = field(
+        default=False, metadata={"help": "No buffer changes in training, so none need be sent."}
+    )
 
     def __post_init__(self) -> None:
         if isinstance(self.task_sizes, str):
@@ -49,6 +65,7 @@ class EpisodicTrainingArguments(TrainingArguments):
         self.episode_shape(training=False)
         self.remove_unused_columns = False  # Episodes are made from the columns, not of them.
         super().__post_init__()
+        self.dataloader_pin_memory &= self.device.type == "cuda"  # Elsewhere it only brings a warning each epoch.
 
     def episode_shape(self, training: bool) -> EpisodeShape:
         def setting(name: str) -> Any:

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 import torch
+from datasets import Dataset
 from torch import Tensor, nn
 from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
@@ -14,7 +15,8 @@ from transformers import EvalPrediction, Trainer
 
 from ..metrics import score_episodes
 from .arguments import EpisodicTrainingArguments
-from .episodes import Episodes, Task, Tasks
+from .episodes import Episodes
+from .tasks import Task
 
 _PADDING = -100  # what `Trainer` pads with when it joins batches
 
@@ -50,7 +52,7 @@ class EpisodicTrainer(Trainer):
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if self.model.task is not None:
-            raise ValueError("This model is fitted to one task, which meta-training would outdate. Give one that isn't.")
+            raise ValueError("Meta-training would outdate the task that this model is fitted to. Give one without.")
         return super().train(*args, **kwargs)
 
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -98,7 +100,7 @@ class EpisodicTrainer(Trainer):
     def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:
         return SequentialSampler(self.train_dataset)  # Episodes are random already.
 
-    def _episodes(self, source: Tasks | Episodes, training: bool) -> Episodes:
+    def _episodes(self, source: Dataset | Mapping[str, Dataset] | Episodes, training: bool) -> Episodes:
         """Check the tasks, so that a fault in them is reported before any training."""
         if isinstance(source, Episodes):
             return source

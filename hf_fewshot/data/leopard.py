@@ -1,0 +1,48 @@
+"""Tasks that come with their support sets, as LEOPARD's do (Bansal, Jha and McCallum, COLING 2020)."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from .columns import Columns
+from .decoding import read_text
+from .extraction import Examples, extract_examples
+from .reading import read_table
+from .splits import read_split, split_file
+
+SupportSets = dict[tuple[int, int], Examples]  # by shots and number
+
+
+def read_support_task(folder: Path) -> tuple[SupportSets, Examples]:
+    """The support sets and the test set: from LEOPARD's own files, or from a `support` and a `test` table."""
+    if (official := split_file(folder, "eval")) is not None:
+        names = (re.fullmatch(r".*_train_(\d+)_(\d+)\.json", file.name) for file in folder.iterdir())
+        sets = {(int(name[2]), int(name[1])): _read_official(folder / name[0]) for name in names if name}
+        # One of the official files is empty.
+        return {key: examples for key, examples in sets.items() if examples.texts}, _read_official(official)
+
+    support, test = split_file(folder, "support"), read_split(folder, "test", Columns())
+    if support is None or test is None:
+        raise FileNotFoundError(f"{folder} needs a support file and a test file, such as test.jsonl.")
+    table = read_table(support, Columns())
+    try:
+        shots, number = table.columns.index("shots"), table.columns.index("split")
+        keys = [(int(row[shots]), int(row[number])) for row in table.rows]
+    except (TypeError, ValueError):
+        raise ValueError(f"Every row of {support} needs whole numbers in the columns 'shots' and 'split'.") from None
+    sets = {}
+    for key in set(keys):
+        rows = [index for index, own in enumerate(keys) if own == key]
+        part = replace(table, rows=[table.rows[row] for row in rows], lines=[table.lines[row] for row in rows])
+        sets[key] = extract_examples(part, Columns())
+    return sets, test
+
+
+def _read_official(path: Path) -> Examples:
+    try:
+        rows = json.loads(read_text(path).strip() or "[]")
+        texts = [(row["sentence1"], row["sentence2"]) if "sentence2" in row else row["sentence1"] for row in rows]
+        return Examples(texts, [str(row["label"]) for row in rows])
+    except (json.JSONDecodeError, KeyError, TypeError):
+        raise ValueError(f"{path} is not a JSON list of objects with 'sentence1' and 'label'.") from None

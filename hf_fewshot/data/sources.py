@@ -1,0 +1,76 @@
+"""Tasks for meta-training, from files or the Hub, as `datasets` objects."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import datasets
+
+from .columns import Columns
+from .extraction import Examples
+from .splits import find_task, read_split
+from .table import FORMATS, Table
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one task is.
+
+    Args:
+        path: A file, a folder with a file for each split, or a Hub dataset id, perhaps with a subset: `owner/name:sub`.
+        name: What messages and `task_sizes` call it. By default, the last part of the path.
+    """
+
+    path: str
+    name: str | None = None
+    text_column: str | None = None
+    pair_column: str | None = None
+    label_column: str | None = None
+    train_split: str = "train"
+    validation_split: str = "validation"
+
+    @property
+    def title(self) -> str:
+        return self.name or Path(self.path).name.split(":")[-1]
+
+    def load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
+        """The training split and any validation split, with the columns `text`, `label` and perhaps `text_pair`."""
+        columns = Columns(self.text_column, self.pair_column, self.label_column)
+        names = (self.train_split, self.validation_split)
+        if (path := find_task(data, self.path, self.train_split)) is not None:
+            examples = [read_split(path, name, columns) for name in names]
+            train, validation = (None if part is None else _as_dataset(part) for part in examples)
+        else:
+            splits = self._download(data)
+            train, validation = (self._renamed(splits[name], columns) if name in splits else None for name in names)
+        if train is None or (validation is None and self.validation_split != Source.validation_split):
+            raise ValueError(f"The task '{self.path}' has no split named {names[train is not None]!r}.")
+        return train, validation
+
+    def _download(self, data: Path) -> datasets.DatasetDict:
+        missing = f"'{self.path}' is not a file in {data}, nor a folder there with a {self.train_split} file"
+        hub_id = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?", self.path)
+        if hub_id is None or set(Path(self.path).suffixes) & FORMATS.keys():
+            raise FileNotFoundError(f"{missing}. Give --data the folder that has it.")
+        try:
+            return datasets.load_dataset(*hub_id.groups())
+        except (OSError, RuntimeError, ValueError) as error:
+            raise ValueError(f"{missing}, and it cannot be loaded from the Hugging Face Hub: {error}") from error
+
+    def _renamed(self, dataset: datasets.Dataset, columns: Columns) -> datasets.Dataset:
+        header = Table(Path(self.path), dataset.column_names, [], [])
+        found = {
+            "text": columns.require(header, "text"),
+            "text_pair": columns.find(header, "pair"),
+            "label": columns.require(header, "label"),
+        }
+        names = {header.columns[index]: role for role, index in found.items() if index is not None}
+        return dataset.select_columns(list(names)).rename_columns(names)
+
+
+def _as_dataset(examples: Examples) -> datasets.Dataset:
+    rows = [(text,) if isinstance(text, str) else text for text in examples.texts]
+    # Encoding replaces half an emoji (a lone surrogate), which Arrow refuses.
+    parts = [[text.encode(errors="replace").decode() for text in part] for part in zip(*rows, strict=True)]
+    columns = dict(zip(("text", "text_pair"), parts, strict=False))
+    return datasets.Dataset.from_dict(columns | {"label": examples.labels})

@@ -1,0 +1,67 @@
+"""Find a task's labelled splits on disk: a folder with a file for each, one file, or a corpus of Bao et al."""
+
+from pathlib import Path
+from typing import Any
+
+from .columns import Columns
+from .decoding import read_text
+from .extraction import Examples, extract_examples
+from .reading import read_json_lines, read_table
+from .table import FORMATS
+
+# The labels of each split in Bao et al.'s files, as TART's released code divides them.
+_CLASS_SPLITS = {
+    "huffpost.json": {"validation": range(5), "train": range(5, 25), "test": range(25, 41)},
+    "amazon.json": {"validation": range(5), "test": range(5, 14), "train": range(14, 24)},
+    "reuters.json": {"train": range(15), "validation": range(15, 20), "test": range(20, 31)},
+    "20news.json": {"validation": range(5), "train": range(5, 13), "test": range(13, 20)},
+}
+
+
+def find_task(data: Path, name: str, *splits: str) -> Path | None:
+    """The file `name`, or the folder `name` that has one of `splits`, in `data` or one of its folders."""
+    if not data.is_dir():
+        raise NotADirectoryError(f"There is no folder {data}.")
+    for parents in ([data], sorted(data.iterdir())):
+        paths = [parent / Path(name + ending).expanduser() for parent in parents for ending in ("", ".json")]
+        found = [path for path in paths if path.is_file() or any(split_file(path, split) for split in splits)]
+        if len(found) > 1:
+            raise ValueError(f"The task {name!r} could be {found[0]} or {found[1]}. Give --data the folder of one.")
+        if found:
+            return found[0]
+    return None
+
+
+def split_file(folder: Path, split: str) -> Path | None:
+    """The file of a split, or of LEOPARD's test set, which its makers call `eval`."""
+    names = [f"{split}{ending}{packing}" for ending in FORMATS for packing in ("", ".gz")]
+    names += [f"{folder.name}_eval.json"] if split == "eval" else []
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def read_split(task: Path, split: str, columns: Columns) -> Examples | None:
+    """The examples of one split, or `None` if the task has no such split. A lone file is all `train`."""
+    if task.name in _CLASS_SPLITS:
+        return _read_corpus(task, _CLASS_SPLITS[task.name].get(split))
+    file = split_file(task, split) if task.is_dir() else task if split == "train" else None
+    return file and extract_examples(read_table(file, columns), columns)
+
+
+def _read_corpus(path: Path, classes: range | None) -> Examples | None:
+    """JSON Lines whose `text` is a list of tokens and whose `label` is a number."""
+    if classes is None:
+        return None
+    table = read_json_lines(path, read_text(path))
+    texts, labels = [], []
+    for cells, line in zip(table.rows, table.lines, strict=True):
+        row: dict[str, Any] = dict(zip(table.columns, cells, strict=True))
+        try:
+            label, text = int(row["label"]), row["text"] if isinstance(row["text"], str) else " ".join(row["text"])
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(f"{path}, line {line}: expected tokens as 'text' and a number as 'label'.") from None
+        if label in classes:
+            texts.append(text)
+            labels.append(label)
+    if missing := set(classes) - set(labels):
+        raise ValueError(f"{path} is not Bao et al.'s whole corpus: it has no text with the label {min(missing)}.")
+    return Examples(list(texts), labels)

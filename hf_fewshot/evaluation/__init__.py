@@ -1,0 +1,1 @@
+"""Benchmarks: their protocols, result files, intervals and tables."""

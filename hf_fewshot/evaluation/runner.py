@@ -1,0 +1,120 @@
+"""Run a benchmark for several models, skipping the figures that their result files have."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..classifier.estimator import DEFAULT_MODEL
+from ..hub.filenames import TRAINING_FILE
+from ..hub.provenance import provenance
+from ..hub.staging import staged_file
+from ..modeling import FewShotModel, load_model
+from ..modeling.devices import device_name, find_device
+from ..modeling.loading import opened
+from .intervals import summary
+from .results import Result
+from .scoring import Scorer
+from .suites import Problem, Protocol, load_problem
+from .tables import report
+
+_NOT_SETTINGS = ("_name_or_path", "encoder_config", "transformers_version")
+
+
+def name_models(models: Sequence[str]) -> dict[str, str]:
+    """Each model's location by its name, which is given as `NAME=` or else is the last part of the location."""
+    named: dict[str, str] = {}
+    for model in models or [DEFAULT_MODEL]:
+        given = re.fullmatch(r"(\w[\w.-]*)=(.+)", model)
+        words = re.findall(r"\w[\w.-]*", re.sub(r"[-_]?\{(task|shots)\}", "", model))
+        name, location = given.groups() if given else (words[-1] if words else "model", model)
+        if name.casefold() in map(str.casefold, named):
+            raise ValueError(f"Two models are called {name!r}. Name them: --model NAME={location}")
+        named[name] = location
+    return named
+
+
+def run_benchmark(
+    protocol: Protocol,
+    data: Path,
+    tasks: Sequence[str],
+    shots: Sequence[int],
+    models: Mapping[str, str],
+    output: Path,
+    device: str | None,
+    note: Callable[[str], None],
+) -> list[Result]:
+    """Write `NAME.json` for each model into `output`, and `tables.md` for all of them."""
+    problems = {task: load_problem(protocol, data, task, shots) for task in tasks}
+    results = [_open_result(output / f"{name}.json", protocol) for name in models]
+    load = lru_cache(1)(lambda location: _load(location, protocol.max_length, find_device(device)))
+    scorer = lru_cache(1)(lambda model, task: Scorer(model, problems[task].examples, protocol.label_names))
+    for result, task, count in product(results, tasks, shots):
+        location = models[result.name].replace("{task}", task).replace("{shots}", f"{count}")
+        model, fingerprint, description = load(location)
+        path, identity = output / f"{result.name}.json", {"model": fingerprint, "data": _digest(problems[task], count)}
+        if (cell := result.cell(task, count)) is None:
+            scores = scorer(model, task).score(problems[task].draws[count])
+            cell = identity | {metric: summary([draws]) | {"draws": draws} for metric, draws in scores.items()}
+            result.cells.setdefault(task, {})[str(count)] = cell
+            result.models.setdefault(fingerprint, description)
+            output.mkdir(parents=True, exist_ok=True)
+            result.write(path)
+            note(f"{result.name}, {task}, {count} shots: {cell['accuracy']['mean']:.1f}")
+        elif changed := [key for key, value in identity.items() if cell[key] != value]:
+            raise ValueError(
+                f"The {changed[0]} of {task} is not the one that {path} was measured with. "
+                "Give another --output or another name, or remove that file."
+            )
+    with staged_file(output / "tables.md") as staged:
+        staged.write_text(report(results, tasks, shots) + "\n", "utf-8")
+    return results
+
+
+def _open_result(path: Path, protocol: Protocol) -> Result:
+    if not path.exists():
+        return Result(path.stem, protocol._asdict())
+    result = Result.read(path)
+    for key, value in protocol._asdict().items():
+        if result.protocol.get(key) != value:
+            raise ValueError(f"{path} has {key}={result.protocol.get(key)}, not {value}. Give another --output.")
+    result.name = path.stem
+    return result
+
+
+def _load(location: str, max_length: int | None, device: torch.device) -> tuple[FewShotModel, str, dict[str, Any]]:
+    """A model, a fingerprint of its settings and weights, and its description."""
+    with opened(location, {}) as checkpoint:
+        model, training = load_model(checkpoint), checkpoint.read_json(TRAINING_FILE)
+    if model.tokenizer is None:
+        raise ValueError(f"'{location}' has no tokenizer.")
+    if max_length is not None:
+        model.set_max_length(min(max_length, model.longest_text))
+    config = model.config
+    settings = {key: value for key, value in config.to_dict().items() if key not in _NOT_SETTINGS}
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+    for weights in model.state_dict().values():
+        digest.update(weights.flatten().view(torch.uint8).numpy().data)
+    description = {
+        "method": config.model_type,
+        "encoder": config.base_encoder or config.encoder_config.model_type,
+        "max_length": config.max_length,
+        "scored_with": provenance() | {"device": device_name(device)},
+        "training": training,
+    }
+    return model.to(device), digest.hexdigest()[:12], description  # type: ignore[arg-type]
+
+
+def _digest(problem: Problem, shots: int) -> str:
+    """A fingerprint of the texts and labels in the draws."""
+    rows = [[*draw.support, *draw.queries] for draw in problem.draws[shots]]
+    numbers = {row: number for number, row in enumerate(dict.fromkeys(row for draw in rows for row in draw))}
+    examples = [(problem.examples.texts[row], problem.examples.labels[row]) for row in numbers]
+    content = json.dumps([examples, [[numbers[row] for row in draw] for draw in rows]])
+    return hashlib.sha256(content.encode()).hexdigest()[:12]

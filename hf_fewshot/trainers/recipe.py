@@ -1,0 +1,151 @@
+"""Read a recipe: one flat set of settings, and perhaps stages that each change some of them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from huggingface_hub.dataclasses import type_validator
+from huggingface_hub.errors import StrictDataclassError
+
+from ..data.decoding import read_text
+from ..data.sources import Source
+from ..modeling import METHODS
+from .arguments import EpisodicTrainingArguments
+
+RECIPES = Path(__file__).with_name("recipes")
+_LOADING_OPTIONS = {"prefix", "max_words", "revision", "base_encoder", "attn_implementation"}
+_COLUMNS = ("text_column", "pair_column", "label_column")
+
+
+@dataclass
+class Plan:
+    """The settings that are neither a model's nor a Trainer's. docs/training.md describes them."""
+
+    method: str
+    model: str
+    tasks: list[str | dict[str, str]]
+    after: str | None = None
+    validation_tasks: list[str | dict[str, str]] | None = None
+    hold_out: Literal["rows", "classes"] = "rows"
+    text_column: str | None = None
+    pair_column: str | None = None
+    label_column: str | None = None
+    early_stopping_patience: int | None = None
+
+    def sources(self, tasks: Iterable[str | dict[str, str]]) -> list[Source]:
+        columns, sources = {name: getattr(self, name) for name in _COLUMNS}, []
+        for task in tasks:
+            given = {"path": task} if isinstance(task, str) else task
+            if "path" not in given or given.keys() - _names(Source):
+                raise ValueError(f"A task has a path, and may have {', '.join(sorted(_names(Source)))}; not {task}.")
+            sources.append(Source(**columns | given))
+        titles = [source.title for source in sources]
+        if repeated := {title for title in titles if titles.count(title) > 1}:
+            raise ValueError(f"Two tasks are called {min(repeated)!r}. Name one: {{path: ..., name: ...}}.")
+        return sources
+
+
+@dataclass
+class Stage:
+    name: str  # empty in a recipe without stages
+    settings: dict[str, Any]
+    plan: Plan
+    model_options: dict[str, Any]
+    arguments: dict[str, Any]
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML 1.2's numbers and booleans. In PyYAML's 1.1, `1e-3` is a string and `no` is false."""
+
+
+_Loader.yaml_implicit_resolvers = {
+    start: [resolver for resolver in resolvers if not resolver[0].endswith(":bool")]
+    for start, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+_Loader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile(r"(true|false)$", re.IGNORECASE), list("tTfF"))
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[\d.]+[eE][-+]?\d+$"), list(".0123456789"))
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"None$"), ["N"])
+
+
+def read_recipe(recipe: str, overrides: Sequence[str] = ()) -> list[Stage]:
+    """The stages of a shipped recipe or a YAML file. An override is `KEY=VALUE`, or `STAGE.KEY=VALUE` for one stage."""
+    shipped = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
+    path = Path(recipe) if Path(recipe).is_file() else shipped.get(recipe)
+    if path is None:
+        raise ValueError(f"'{recipe}' is not a YAML file or a recipe. The recipes are {', '.join(shipped)}.")
+    common = _parse(read_text(path), str(path))
+    stages = common.pop("stages", {"": {}}) if isinstance(common, dict) else None
+    if not isinstance(stages, dict) or not stages or not all(isinstance(own, dict) for own in stages.values()):
+        raise ValueError(f"{path} must hold `key: value` settings, and so must each of its `stages`.")
+    if list(stages) != [""] and not all(isinstance(name, str) and re.fullmatch(r"\w[\w-]*", name) for name in stages):
+        raise ValueError(f"{path}: a stage's name is that of a folder, so it must be a word.")
+
+    layers = {name: common | own for name, own in stages.items()}
+    for override in sorted(overrides, key=lambda override: "." in override.partition("=")[0]):
+        target, equals, text = override.partition("=")
+        stage, _, key = target.lstrip("-").rpartition(".")
+        if not equals or (stage and stage not in stages):
+            known = f" STAGE is one of {', '.join(stages)}." if len(stages) > 1 else ""
+            raise ValueError(f"{override!r} is not an override: write KEY=VALUE or STAGE.KEY=VALUE.{known}")
+        for name in [stage] if stage else stages:
+            layers[name][key.replace("-", "_")] = _parse(text, repr(override))
+
+    built = [_stage(name, settings) for name, settings in layers.items()]
+    # A setting for all stages may be one that only some of their methods have.
+    known_keys = _names(Plan) | _names(EpisodicTrainingArguments) | _LOADING_OPTIONS
+    known_keys = known_keys.union(*(_names(METHODS[stage.plan.method].config_class) for stage in built))
+    for key in (key for settings in layers.values() for key in settings if key not in known_keys):
+        guesses = difflib.get_close_matches(str(key), known_keys, 1)
+        raise ValueError(f"{key!r} is not a setting of this recipe." + "".join(f" Is it {g!r}?" for g in guesses))
+    return built
+
+
+def _stage(name: str, settings: dict[str, Any]) -> Stage:
+    if missing := [key for key in ("method", "model", "tasks") if not settings.get(key)]:
+        raise ValueError(f"The recipe does not give {missing[0]!r}. Add it, or pass {missing[0]}=...")
+    if "output_dir" in settings:
+        raise ValueError("Give the folder with --output, not as output_dir.")
+    plan = Plan(**_checked(Plan, settings))
+    if plan.method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {plan.method!r}.")
+    config_class = METHODS[plan.method].config_class
+    config = {key: value for key, value in settings.items() if key in _names(config_class)}
+    try:
+        config_class(**config)
+    except StrictDataclassError as error:
+        raise ValueError(f"Bad setting for {config_class.__name__}: {error.__cause__}") from error
+    options = {key: value for key, value in settings.items() if key in _LOADING_OPTIONS}
+    return Stage(name, settings, plan, config | options, _checked(EpisodicTrainingArguments, settings))
+
+
+def _checked(owner: type, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that `owner` has, each of its declared type. 1 will do for 1.0, and an item for a list of it."""
+    checked = {}
+    for field in (field for field in fields(owner) if field.name in settings):
+        value = settings[field.name]
+        for form in (value, float(value) if type(value) is int else value, [value]):
+            try:
+                type_validator(field.name, form, field.type)
+            except TypeError:
+                continue
+            checked[field.name] = form
+            break
+        else:
+            expected = re.sub(r"(\w+\.)+|<class '|'>", "", str(field.type))
+            raise ValueError(f"{field.name} must be of the type {expected}, not {value!r}.")
+    return checked
+
+
+def _parse(text: str, origin: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise ValueError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def _names(owner: type) -> set[str]:
+    return {field.name for field in fields(owner) if field.init}
