@@ -18,6 +18,7 @@ from ..hub.filenames import EXAMPLES_FILE, REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import find_device
+from ..modeling.loading import opened
 from .examples import Examples, read_examples, write_examples
 from .inference import best_classes, fork_safe, learn_task, probabilities
 from .labels import encode_labels, store_classes, stored_classes
@@ -160,7 +161,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             raise TypeError(
                 f"model must be a Hub id, a folder or an hf-fewshot model, not {type(self.model).__name__}."
             )
-        return self._prepare(load_model(Checkpoint(DEFAULT_MODEL if self.model is None else self.model)))
+        with opened(DEFAULT_MODEL if self.model is None else self.model, {}) as checkpoint:
+            return self._prepare(load_model(checkpoint))
 
     def _prepare(self, model: Any) -> FewShotModel:
         if model.tokenizer is None:

@@ -20,4 +20,4 @@ def summary(tasks: Sequence[ArrayLike]) -> dict[str, float]:
     if variances.any():
         freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
         margin = stats.t.ppf(0.975, freedom) * variances.sum() ** 0.5 / len(draws)
-    return {"mean": round(float(np.mean([task.mean() for task in draws])), 2), "interval": round(float(margin), 2)}
+    return {"mean": round(float(np.mean([task.mean() for task in draws])), 4), "interval": round(float(margin), 4)}

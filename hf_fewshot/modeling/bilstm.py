@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -31,16 +30,20 @@ class BiLSTMModel(PreTrainedModel):
     def __init__(self, config: BiLSTMConfig) -> None:
         super().__init__(config)
         self.embed_tokens = nn.Embedding(config.vocab_size, config.hidden_size)
-        self.lstm = nn.LSTM(config.hidden_size, config.lstm_size, batch_first=True, bidirectional=True)
+        # One bidirectional LSTM would need packed sequences to skip the padding, and those are slow on a CPU.
+        self.forwards = nn.LSTM(config.hidden_size, config.lstm_size, batch_first=True)
+        self.backwards = nn.LSTM(config.hidden_size, config.lstm_size, batch_first=True)
         self.attention = nn.Linear(2 * config.lstm_size, 1, bias=False)
         self.post_init()
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, **_: Any) -> BaseModelOutput:
-        vectors, lengths = self.embed_tokens(input_ids), attention_mask.sum(1)
-        packed = pack_padded_sequence(vectors, lengths.cpu(), batch_first=True, enforce_sorted=False)
-        states, _lengths = pad_packed_sequence(self.lstm(packed)[0], batch_first=True, total_length=vectors.shape[1])
+        vectors, lengths = self.embed_tokens(input_ids), attention_mask.sum(1, keepdim=True)[..., None]
+        # Reverses each text and its padding separately. Applied twice, it changes nothing.
+        mirror = (lengths - 1 - torch.arange(vectors.shape[1], device=lengths.device)[:, None]) % vectors.shape[1]
+        backwards, _state = self.backwards(vectors.take_along_dim(mirror, 1))
+        states = torch.cat([self.forwards(vectors)[0], backwards.take_along_dim(mirror, 1)], dim=2)
         weights = self.attention(states).masked_fill(attention_mask[..., None] == 0, -torch.inf).softmax(1)
-        return BaseModelOutput(last_hidden_state=lengths[:, None, None] * weights * vectors)
+        return BaseModelOutput(last_hidden_state=lengths * weights * vectors)
 
     def initialize_weights(self) -> None:
         """PyTorch's initialisation stands, as in the paper."""

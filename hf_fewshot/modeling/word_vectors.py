@@ -60,22 +60,28 @@ def _read_vectors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             promised, width, lines = 0, len(fields) - 1, chain([(number, line)], lines)  # type: ignore[assignment]
         for number, line in lines:
             fields = line.split()
-            try:
-                vector = np.array(fields[-width:], dtype=np.float32)
-                if len(fields) <= width or not np.isfinite(vector).all():
-                    raise ValueError
-            except ValueError:
-                raise ValueError(f"{path}, line {number}: expected a word and {width} numbers.") from None
+            word, vector = fields[:-width], _numbers(fields[-width:])
+            # A few of GloVe's words have spaces, but a word that ends in a number is a vector that is too long.
+            if not word or vector is None or (len(word) > 1 and _numbers(word[-1:]) is not None):
+                raise ValueError(f"{path}, line {number}: expected a word and {width or 'its'} numbers.")
             promised -= 1
-            yield b" ".join(fields[:-width]).decode(errors="replace"), vector
+            yield b" ".join(word).decode(errors="replace"), vector
         if promised > 0:
             raise ValueError(f"{path} is cut short: it lacks {promised} of the words that its first line counts.")
+
+
+def _numbers(fields: list[bytes]) -> np.ndarray | None:
+    try:
+        numbers = np.array(fields, dtype=np.float32)
+    except ValueError:
+        return None
+    return numbers if np.isfinite(numbers).all() else None
 
 
 def _tokenizer(words: list[str]) -> PreTrainedTokenizerFast:
     vocabulary = {word: index for index, word in enumerate([*_SPECIAL_TOKENS.values(), *words])}
     tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="[UNK]"))
-    # Lower-case vocabularies have a stray capital or two, such as a marker for unknown words.
+    # A lower-case vocabulary may have a stray capital, such as in a marker for unknown words.
     cased = sum(word != word.lower() for word in words) > len(words) / 100
     apostrophes = normalizers.Replace("\u2019", "'")
     tokenizer.normalizer = normalizers.Sequence([apostrophes] if cased else [apostrophes, normalizers.Lowercase()])

@@ -1,7 +1,9 @@
 """Read a recipe: one flat set of settings, and perhaps stages that each change some of them."""
 
 import difflib
+import inspect
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -124,19 +126,20 @@ def _stage(name: str, settings: dict[str, Any]) -> Stage:
 
 def _checked(owner: type, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings that `owner` has, each of its declared type. 1 will do for 1.0, and an item for a list of it."""
-    checked = {}
-    for field in (field for field in fields(owner) if field.name in settings):
-        value = settings[field.name]
+    # Not the fields' types, which `HfArgumentParser` rewrites.
+    checked, types = {}, ChainMap(*map(inspect.get_annotations, owner.__mro__))
+    for name in sorted(_names(owner) & settings.keys()):
+        value = settings[name]
         for form in (value, float(value) if type(value) is int else value, [value]):
             try:
-                type_validator(field.name, form, field.type)
+                type_validator(name, form, types[name])
             except TypeError:
                 continue
-            checked[field.name] = form
+            checked[name] = form
             break
         else:
-            expected = re.sub(r"(\w+\.)+|<class '|'>", "", str(field.type))
-            raise ValueError(f"{field.name} must be of the type {expected}, not {value!r}.")
+            expected = re.sub(r"(\w+\.)+|<class '|'>", "", str(types[name]))
+            raise ValueError(f"{name} must be of the type {expected}, not {value!r}.")
     return checked
 
 

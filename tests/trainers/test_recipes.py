@@ -1,0 +1,171 @@
+import gzip
+import json
+
+import datasets
+import pytest
+import torch
+from safetensors.torch import load_file
+from typer.testing import CliRunner
+
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, EpisodicTrainer, FewShotClassifier
+from hf_fewshot.cli import app
+from hf_fewshot.trainers.recipe import RECIPES, read_recipe
+
+from ..tasks import rows, task, write, write_vectors
+from ..tiny import LABELS, TEXTS
+
+RECIPE = """
+tasks: [fruit.jsonl, pairs]
+shots: [1, 2]
+queries: 2
+max_steps: 4
+learning_rate: 1e-2
+eval_strategy: steps
+eval_steps: 2
+eval_episodes: 2
+save_steps: 2
+feature_rounds: 1
+use_cpu: true
+stages:
+  one: {method: protonet}
+  two: {method: grad2task, after: one, learning_rate: 1e-3}
+"""
+
+
+@pytest.fixture
+def train(encoder, tmp_path, monkeypatch):
+    """Runs the command in a folder with a recipe and its two tasks."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "recipe.yaml").write_text(f"model: {encoder}{RECIPE}")
+    write(tmp_path / "fruit.jsonl", rows(3))
+    for seed, split in enumerate(("train", "validation")):
+        write(tmp_path / f"pairs/{split}.jsonl", rows(2, seed=seed, pairs=True))
+    return lambda *arguments, recipe="recipe.yaml": CliRunner().invoke(app, ["train", recipe, *arguments])
+
+
+def record(folder):
+    return json.loads((folder / "training.json").read_text())
+
+
+def test_two_stages_are_one_command_and_the_second_keeps_the_first(train, tmp_path):
+    result = train()
+    assert (result.exit_code, result.stdout) == (0, "")
+    folder = tmp_path / "runs/recipe"
+    first, second = BertForProtoNet.from_pretrained(folder / "one"), BertForGrad2Task.from_pretrained(folder / "two")
+    torch.testing.assert_close(second.encoder.state_dict(), first.encoder.state_dict(), rtol=0, atol=0)
+    assert second.conditioning[0].maps.weight.any()
+    assert second.config.feature_rounds == 1
+    assert list(record(folder / "two")["validation_accuracy"]) == ["2", "4"]
+    assert record(folder / "two")["started_from"] == record(folder / "one")
+    assert str(tmp_path.parent) not in (folder / "two/training.json").read_text()
+    assert FewShotClassifier(folder / "two").fit(TEXTS, LABELS).score(TEXTS, LABELS) > 0.5
+
+
+def test_a_run_that_was_killed_while_saving_goes_on_to_the_same_weights(train, tmp_path, monkeypatch):
+    train("-o", "whole")
+    save, steps = EpisodicTrainer._save_rng_state, []
+
+    def dying(self, folder):
+        steps.append(self.state.global_step)
+        if len(steps) == 4:
+            raise KeyboardInterrupt
+        save(self, folder)
+
+    monkeypatch.setattr(EpisodicTrainer, "_save_rng_state", dying)
+    assert train("-o", "broken").exit_code != 0
+    result = train("-o", "broken", "logging_steps=1")
+    assert "one is trained already" in result.stderr
+    assert steps == [2, 4, 2, 4, 4]
+    whole, broken = (load_file(tmp_path / name / "two/model.safetensors") for name in ("whole", "broken"))
+    torch.testing.assert_close(broken, whole, rtol=0, atol=0)
+
+    assert "holds a run with learning_rate=0.01, not 0.5" in train("-o", "broken", "learning_rate=0.5").stderr
+
+
+def test_a_model_in_the_way_is_kept(train, encoder, tmp_path):
+    BertForProtoNet.from_pretrained(encoder).save_pretrained(tmp_path / "out/two")
+    assert "holds a model already" in train("-o", "out").stderr
+    assert not (tmp_path / "out/one").exists()
+
+
+def test_overrides_go_to_one_stage_or_all(train):
+    overrides = ["two.max_steps=7", "max_steps=5", "learning_rate=2e-5", "eval_strategy=no", "logit_scale=None"]
+    one, two = read_recipe("recipe.yaml", [*overrides, "tasks=a.csv", "shots=3", "seed=4", "weight_decay=1"])
+    assert (one.arguments["max_steps"], two.arguments["max_steps"]) == (5, 7)
+    assert {key: two.arguments[key] for key in ("learning_rate", "eval_strategy", "shots", "seed")} == {
+        "learning_rate": 2e-5,
+        "eval_strategy": "no",
+        "shots": [3],
+        "seed": 4,
+    }
+    assert (one.plan.tasks, one.model_options) == (["a.csv"], {"logit_scale": None, "seed": 4})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["learning_rat=1"], "Is it 'learning_rate'?"),
+        (["ridge=1"], "'ridge' is not a setting"),
+        (["max_steps=many"], "max_steps must be of the type int, not 'many'"),
+        (["max_steps"], "write KEY=VALUE"),
+        (["three.max_steps=1"], "STAGE is one of one, two"),
+        (["shots=[1"], "not valid YAML"),
+        (["two.shots=11"], "'fruit.jsonl' a class needs 26 different texts"),
+        (["two.feature_rounds=0"], "feature_rounds must be at least 1"),
+        (["method=maml"], "method must be one of"),
+        (["tasks=gone.csv"], "'gone.csv' is not a file in"),
+        (["tasks=[pairs, pairs]"], "Two tasks are called 'pairs'"),
+        (["tasks={file: x}"], "A task has a path"),
+        (["tasks={path: pairs, validation_split: dev}"], "no split named 'dev'"),
+        (["tasks=pairs", "hold_out=classes"], "same classes in both splits"),
+        (["text_column=body"], "has no column 'body'"),
+        (["early_stopping_patience=2"], "needs an eval_strategy and a metric"),
+        (["--stage", "two"], "starts from one, which is not trained yet"),
+        (["--stage", "three"], "It has one, two"),
+        (["--data", "gone"], "There is no folder gone"),
+    ],
+)
+def test_a_mistake_is_one_message_before_any_training(train, tmp_path, arguments, message):
+    result = train(*arguments)
+    assert result.exit_code == 2
+    assert message in result.stderr.splitlines()[-1]
+    assert not (tmp_path / "runs").exists()
+
+
+def test_an_unknown_recipe_lists_the_shipped_ones(train):
+    assert "grad2task-paper, tart-bert-paper" in train(recipe="none").stderr
+
+
+@pytest.mark.parametrize("recipe", sorted(file.stem for file in RECIPES.glob("*.yaml")))
+def test_every_shipped_recipe_runs(train, recipe, encoder, tmp_path):
+    write(tmp_path / "wide.jsonl", rows(12, 70))
+    model = write_vectors(tmp_path / "wiki.en.vec").name if "bilstm" in recipe else encoder
+    settings = ["tasks=wide.jsonl", f"model={model}", "max_length=32", "max_steps=1", "eval_episodes=1", "use_cpu=true"]
+    result = train("-o", "out", *settings, recipe=recipe)
+    assert result.exit_code == 0, result.stderr
+    assert record(tmp_path / "out" / read_recipe(recipe)[-1].name)["steps"] == 1
+
+
+def test_tasks_come_from_the_hub_gzipped_tables_and_other_tasks_validate(train, tmp_path, monkeypatch):
+    def load_dataset(*name):
+        asked.append(name)
+        pairs = task(2, pairs=True).rename_columns({"text": "premise", "text_pair": "hypothesis"})
+        return datasets.DatasetDict(train=pairs.class_encode_column("label"))
+
+    def remember(self, *args, **kwargs):
+        seen.append([(task.name, task.size, task.dataset.column_names) for task in self.train_dataset.tasks])
+        seen.append([task.name for task in self.eval_dataset.tasks])
+        return run(self, *args, **kwargs)
+
+    asked, seen, run = [], [], EpisodicTrainer.train
+    monkeypatch.setattr(datasets, "load_dataset", load_dataset)
+    monkeypatch.setattr(EpisodicTrainer, "train", remember)
+    table = "Topic;Notes\r\n" + "".join(f"{row['label']};{row['text']}\r\n" for row in rows(2, 5))
+    (tmp_path / "own.csv.gz").write_bytes(gzip.compress(table.encode("utf-16")))
+    tasks = "tasks=[owner/set:nli, {path: own.csv.gz, text_column: notes}]"
+    assert train("--stage", "one", tasks, "validation_tasks=fruit.jsonl").exit_code == 0
+    assert asked == [("owner/set", "nli")]
+    assert seen == [
+        [("nli", 24, ["text", "text_pair", "label"]), ("own.csv.gz", 10, ["text", "label"])],
+        ["fruit.jsonl (validation)"],
+    ]
