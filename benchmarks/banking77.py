@@ -13,7 +13,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import typer
-from common import Row, draw, read_rows, record, summary
+from common import Row, draw, read_rows, record
+
+from hf_fewshot.evaluation.intervals import summary
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 SHOTS, SEEDS = 8, range(5)
@@ -89,7 +91,7 @@ def main(data: Path) -> None:
                 for measure, value in (run | {"above_frozen": run["accuracy"] - baseline}).items():
                     runs[model][measure].append(value)
     results = {
-        model: {key: summary(values) | {"runs": np.round(values, 2).tolist()} for key, values in measures.items()}
+        model: {key: summary([values]) | {"runs": np.round(values, 2).tolist()} for key, values in measures.items()}
         for model, measures in runs.items()
     }
     setting = {"encoder": ENCODER, "training_steps": 0, "shots": SHOTS, "seeds": list(SEEDS), "test_texts": len(test)}

@@ -8,9 +8,10 @@ from typing import Any
 
 import torch
 import typer
-from common import draw, read_rows, record, summary
+from common import draw, read_rows, record
 
 from hf_fewshot import BertForProtoNet, BertForTART
+from hf_fewshot.evaluation.intervals import summary
 from hf_fewshot.modeling.prototypes import class_statistics
 from hf_fewshot.modeling.tokens import tokenize
 
@@ -57,7 +58,7 @@ def main(data: Path) -> None:
 
     results: dict[str, Any] = defaultdict(lambda: defaultdict(dict))
     for (name, size, measure), values in runs.items():
-        results[name][size][measure] = summary(values.tolist())
+        results[name][size][measure] = summary([values.tolist()])
     setting = {"encoder": ENCODER, "tasks": TASKS, "seeds": list(SEEDS), "queries": QUERIES, "max_length": MAX_LENGTH}
     record("head_settings", setting | {"results": results})
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from transformers import TrainingArguments
 
+from ..modeling.config import MIN_LENGTH
 from .shape import EpisodeShape
 
 
@@ -24,6 +25,9 @@ class EpisodicTrainingArguments(TrainingArguments):
     eval_ways: list[int] | None = field(default=None, metadata={"help": "`ways` in evaluation, if it differs."})
     eval_shots: list[int] | None = field(default=None, metadata={"help": "`shots` in evaluation, if it differs."})
     eval_queries: int | None = field(default=None, metadata={"help": "`queries` in evaluation, if it differs."})
+    episode_max_length: int | None = field(
+        default=None, metadata={"help": "Read fewer tokens of a text than the model's max_length, to save time."}
+    )
     episodes_per_epoch: int | None = field(
         default=None, metadata={"help": "By default, as many as hold the number of training texts."}
     )
@@ -61,6 +65,8 @@ class EpisodicTrainingArguments(TrainingArguments):
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise ValueError(f"{name} must be at least 1, not {count}.")
+        if self.episode_max_length is not None and self.episode_max_length < MIN_LENGTH:
+            raise ValueError(f"episode_max_length must be at least {MIN_LENGTH}, not {self.episode_max_length}.")
         self.episode_shape(training=True)
         self.episode_shape(training=False)
         self.remove_unused_columns = False  # Episodes are made from the columns, not of them.

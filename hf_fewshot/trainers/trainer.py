@@ -112,7 +112,8 @@ class EpisodicTrainer(Trainer):
         if (tokenizer := self.processing_class or self.model.tokenizer) is None:
             raise ValueError("The model has no tokenizer. Give one as processing_class.")
         seed = args.seed if args.data_seed is None else args.data_seed
-        common = (tasks, shape, tokenizer, self.model.config.max_length)
+        max_length = min(self.model.config.max_length, args.episode_max_length or math.inf)
+        common = (tasks, shape, tokenizer, max_length)
         if not training:
             return Episodes(*common, args.eval_episodes, seed=(seed, 1))
 

@@ -68,6 +68,13 @@ def test_tasks_are_drawn_by_the_square_root_of_their_size(encoder, tmp_path, siz
     assert ways[2] / 600 == pytest.approx(share, abs=3 * math.sqrt(0.25 / 600))
 
 
+def test_episodes_may_be_shorter_than_what_the_model_reads(encoder, tmp_path):
+    model, long = BertForProtoNet.from_pretrained(encoder), task().map(lambda row: {"text": row["text"] + " a" * 40})
+    for limit, width in ((9, 9), (99, 34), (None, 34)):
+        trainer = EpisodicTrainer(model, EpisodicTrainingArguments(tmp_path, episode_max_length=limit), None, long)
+        assert trainer.train_dataset[0]["inputs"]["input_ids"].shape[1] == width
+
+
 def test_pairs_are_tokenised_as_pairs():
     assert episodes(task(pairs=True))[0]["inputs"]["token_type_ids"].any(1).all()
 

@@ -8,8 +8,9 @@ hold_out: classes
 ways: [5, 8]
 shots: [1, 3]
 queries: 2
+episode_max_length: 64
 
-learning_rate: 1e-3
+learning_rate: 5e-4
 max_steps: 100
 disable_dropout: true
 
@@ -19,7 +20,7 @@ eval_steps: 25
 eval_ways: 5
 eval_shots: 2
 eval_queries: 4
-eval_episodes: 12
+eval_episodes: 20
 save_steps: 25
 save_total_limit: 1
 logging_steps: 25
