@@ -41,7 +41,7 @@ class EpisodicTrainingArguments(TrainingArguments):
         default=False, metadata={"help": "Leave out classes too small for an episode, instead of refusing them."}
     )
     disable_dropout: bool = field(
-        default=False, metadata={"help": "Train without dropout, which is about a third faster on a CPU."}
+        default=False, metadata={"help": "Train without dropout, which is faster on a CPU."}
     )
 
     per_device_train_batch_size: int = field(
