@@ -8,8 +8,6 @@ from typing import Any, Self
 
 from ..hub.staging import staged_file
 
-METRICS = ("accuracy", "f1")
-
 
 @dataclass
 class Result:
@@ -38,5 +36,5 @@ class Result:
     def cell(self, task: str, shots: int) -> dict[str, Any] | None:
         return self.cells.get(task, {}).get(str(shots))
 
-    def scores(self, task: str, shots: int, metric: str) -> list[float]:
+    def scores(self, task: str, shots: int, metric: str = "accuracy") -> list[float]:
         return self.cells[task][str(shots)][metric]["draws"]

@@ -108,7 +108,7 @@ def _load(location: str, max_length: int | None, device: torch.device) -> tuple[
         "scored_with": provenance() | {"device": device_name(device)},
         "training": training,
     }
-    return model.to(device), digest.hexdigest()[:12], description  # type: ignore[arg-type]
+    return model.to(device), digest.hexdigest()[:12], description
 
 
 def _digest(problem: Problem, shots: int) -> str:

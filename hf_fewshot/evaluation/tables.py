@@ -38,14 +38,14 @@ def differences(results: Sequence[Result], tasks: Sequence[str], shots: Sequence
         for count in shots:
             if any(earlier.cells[task][f"{count}"]["data"] != later.cells[task][f"{count}"]["data"] for task in tasks):
                 raise ValueError(f"{earlier.name} and {later.name} were scored on different draws.")
-            paired = [np.subtract(*(r.scores(task, count, "accuracy") for r in (later, earlier))) for task in tasks]
+            paired = [np.subtract(later.scores(task, count), earlier.scores(task, count)) for task in tasks]
             row.append(figure(summary(paired), "+.1f"))
         rows.append(row)
     return table(["difference", *map(_shots, shots)], rows)
 
 
 def by_task(results: Sequence[Result], tasks: Sequence[str], shots: int) -> str:
-    rows = [[task, *(figure(summary([r.scores(task, shots, "accuracy")])) for r in results)] for task in tasks]
+    rows = [[task, *(figure(summary([r.scores(task, shots)])) for r in results)] for task in tasks]
     return table(["task", *(result.name for result in results)], rows)
 
 

@@ -40,9 +40,7 @@ class EpisodicTrainingArguments(TrainingArguments):
     drop_small_classes: bool = field(
         default=False, metadata={"help": "Leave out classes too small for an episode, instead of refusing them."}
     )
-    disable_dropout: bool = field(
-        default=False, metadata={"help": "Train without dropout, which is faster on a CPU."}
-    )
+    disable_dropout: bool = field(default=False, metadata={"help": "Train without dropout, which is faster on a CPU."})
 
     per_device_train_batch_size: int = field(
         default=1, metadata={"help": "Episodes that a device holds at once in training."}
@@ -61,7 +59,7 @@ class EpisodicTrainingArguments(TrainingArguments):
         if isinstance(self.task_sizes, str):
             self.task_sizes = json.loads(self.task_sizes)
         counts = {"episodes_per_epoch": self.episodes_per_epoch, "eval_episodes": self.eval_episodes}
-        counts |= {f"The size of {task!r}": size for task, size in dict(self.task_sizes or {}).items()}  # type: ignore[arg-type]
+        counts |= {f"The size of {task!r}": size for task, size in dict(self.task_sizes or {}).items()}
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise ValueError(f"{name} must be at least 1, not {count}.")

@@ -14,6 +14,7 @@ from torch.utils.data import SequentialSampler
 from transformers import EvalPrediction, Trainer
 
 from ..metrics import score_episodes
+from ..modeling import FewShotModel
 from .arguments import EpisodicTrainingArguments
 from .episodes import Episodes
 from .tasks import Task
@@ -34,6 +35,8 @@ class EpisodicTrainer(Trainer):
     """
 
     args: EpisodicTrainingArguments
+    model: FewShotModel
+    train_dataset: Any
 
     def __init__(self, model: Any = None, args: EpisodicTrainingArguments | None = None, *others: Any, **kwargs: Any):
         args = args or EpisodicTrainingArguments()
@@ -112,7 +115,7 @@ class EpisodicTrainer(Trainer):
         if (tokenizer := self.processing_class or self.model.tokenizer) is None:
             raise ValueError("The model has no tokenizer. Give one as processing_class.")
         seed = args.seed if args.data_seed is None else args.data_seed
-        max_length = min(self.model.config.max_length, args.episode_max_length or math.inf)
+        max_length = min(filter(None, (self.model.config.max_length, args.episode_max_length)))
         common = (tasks, shape, tokenizer, max_length)
         if not training:
             return Episodes(*common, args.eval_episodes, seed=(seed, 1))
