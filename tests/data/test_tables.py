@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import warnings
 
@@ -165,3 +166,14 @@ def test_no_column_is_overwritten(read, tmp_path):
     write_table(table, tmp_path / "out.jsonl", escape_formulas=True)
     expected = {"a": "1", "a_2": "2", "text": "3", "prediction": "4", "prediction_2": "x", "confidence_2": 0.5}
     assert json.loads((tmp_path / "out.jsonl").read_text()) == expected
+
+
+def test_a_gzipped_file_is_read_as_the_plain_one_up_to_a_limit(tmp_path, monkeypatch):
+    content, packed = "text;label\r\ncafé;a\r\n".encode("utf-16"), tmp_path / "table.CSV.GZ"
+    packed.write_bytes(gzip.compress(content))
+    monkeypatch.setattr("hf_fewshot.data.decoding.MAX_UNPACKED_BYTES", len(content))
+    assert read_table(packed, Columns()).rows == [["café", "a"]]
+    for broken, message in [(gzip.compress(content * 2), "unpacks to more"), (content, "not gzipped")]:
+        packed.write_bytes(broken)
+        with pytest.raises(ValueError, match=message):
+            read_table(packed, Columns())
