@@ -42,7 +42,7 @@ class DataArguments:
     train_files: list[str] = field(default_factory=list, metadata={"help": "CSV, JSON Lines or Parquet files."})
     validation_files: list[str] = field(default_factory=list, metadata={"help": "Files with held-out tasks or rows."})
     text_column_name: str = "text"
-    pair_column_name: str = "text_pair"
+    pair_column_name: str | None = field(default=None, metadata={"help": "For pairs, if it is not text_pair."})
     label_column_name: str = "label"
 
     def __post_init__(self) -> None:
@@ -67,11 +67,12 @@ def load_tasks(args: DataArguments) -> tuple[dict[str, Dataset], dict[str, Datas
         if "validation" in splits:
             validation[name] = splits["validation"]
 
-    roles = {args.text_column_name: "text", args.pair_column_name: "text_pair", args.label_column_name: "label"}
     for tasks in (train, validation):
         for name, dataset in tasks.items():
-            present = {column: role for column, role in roles.items() if column in dataset.column_names}
-            tasks[name] = dataset.select_columns(list(present)).rename_columns(present)
+            roles = {args.text_column_name: "text", args.label_column_name: "label"}
+            if args.pair_column_name or "text_pair" in dataset.column_names:
+                roles[args.pair_column_name or "text_pair"] = "text_pair"
+            tasks[name] = dataset.select_columns(list(roles)).rename_columns(roles)
     return train, validation
 
 

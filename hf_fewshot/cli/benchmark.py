@@ -41,7 +41,7 @@ def benchmark(
     device: options.Device = None,
 ) -> None:
     """Score models on the same draws. The same command again goes on from where it stopped."""
-    output = output or Path("results", suite)
+    data, output = data.expanduser(), (output or Path("results", suite)).expanduser()
     check_folder_destination(output)
 
     from ..evaluation.runner import name_models, run_benchmark

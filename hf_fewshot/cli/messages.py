@@ -31,7 +31,7 @@ def reporting() -> Iterator[None]:
             yield
         except BrokenPipeError:
             raise  # Typer ends quietly on this.
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, ImportError) as error:
             named_file = isinstance(error, OSError) and error.filename
             note(f"Error: {error.filename}: {error.strerror}." if named_file else f"Error: {error}")  # type: ignore[union-attr]
             raise typer.Exit(2) from None

@@ -29,5 +29,5 @@ def train(
 
     stages = read_recipe(recipe, overrides or ())
     with redirect_stdout(sys.stderr):  # The Trainer prints its logs.
-        folders = run_stages(stages, data, output or Path("runs", Path(recipe).stem), stage)
-    note(f"The model is in {folders[-1]}.")
+        folder = run_stages(stages, data.expanduser(), (output or Path("runs", Path(recipe).stem)).expanduser(), stage)
+    note(f"The model is in {folder}.")

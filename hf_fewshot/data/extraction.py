@@ -4,6 +4,7 @@ import math
 import unicodedata
 import warnings
 from collections import Counter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .columns import Columns
@@ -42,7 +43,7 @@ def extract_examples(table: Table, columns: Columns) -> Examples:
                 f"{table.path}, line {line}: the label {label!r} is not of the same type as the first, {labels[0]!r}."
             )
     if isinstance(labels[0], str):
-        labels = _merge_spellings(table, labels)
+        labels = merge_spellings(table.path, labels)
     if len(set(labels)) == 1:
         raise ValueError(f"{table.path} has examples of only one class, {labels[0]!r}. Add examples of another.")
     return Examples([text for text, _, _ in usable], labels)
@@ -80,7 +81,7 @@ def _cells(table: Table, column: int) -> list[Any]:
     return cells
 
 
-def _merge_spellings(table: Table, labels: list[str]) -> list[str]:
+def merge_spellings(path: Path, labels: list[str]) -> list[str]:
     """Labels that differ only in case and spacing are one class, under its commonest spelling."""
     spellings: dict[str, Counter[str]] = {}
     for label in labels:
@@ -91,5 +92,5 @@ def _merge_spellings(table: Table, labels: list[str]) -> list[str]:
         name = max(sorted(counts), key=counts.__getitem__).strip()
         names |= dict.fromkeys(counts, name)
         if len(counts) > 1:
-            warnings.warn(f"{table.path}: {', '.join(map(repr, counts))} are one class, {name!r}.", stacklevel=3)
+            warnings.warn(f"{path}: {', '.join(map(repr, counts))} are one class, {name!r}.", stacklevel=3)
     return [names[label] for label in labels]

@@ -8,7 +8,7 @@ import datasets
 
 from .columns import Columns
 from .extraction import Examples
-from .splits import find_task, read_split
+from .splits import advice_for_tasks, find_task, read_split
 from .table import FORMATS, Table
 
 
@@ -18,7 +18,7 @@ class Source:
 
     Args:
         path: A file, a folder with a file for each split, or a Hub dataset id, perhaps with a subset: `owner/name:sub`.
-        name: What messages and `task_sizes` call it. By default, the last part of the path.
+        name: What messages and `task_sizes` call it. By default, the last part of the path, without its ending.
     """
 
     path: str
@@ -31,10 +31,14 @@ class Source:
 
     @property
     def title(self) -> str:
-        return self.name or Path(self.path).name.split(":")[-1]
+        return self.name or re.sub(r".*:|(\.(csv|tsv|jsonl?|ndjson|gz))+$", "", Path(self.path).name, flags=re.I)
 
     def load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
         """The training split and any validation split, with the columns `text`, `label` and perhaps `text_pair`."""
+        with advice_for_tasks():
+            return self._load(data)
+
+    def _load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
         columns = Columns(self.text_column, self.pair_column, self.label_column)
         names = (self.train_split, self.validation_split)
         if (path := find_task(data, self.path, self.train_split)) is not None:

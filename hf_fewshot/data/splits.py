@@ -1,5 +1,8 @@
 """Find a task's labelled splits on disk: a folder with a file for each, one file, or a corpus of Bao et al."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,19 @@ _CLASS_SPLITS = {
     "reuters.json": {"train": range(15), "validation": range(15, 20), "test": range(20, 31)},
     "20news.json": {"validation": range(5), "train": range(5, 13), "test": range(13, 20)},
 }
+
+
+@contextmanager
+def advice_for_tasks() -> Iterator[None]:
+    """The commands that read tasks have no column flags, so the reader's advice to use them is replaced."""
+    try:
+        yield
+    except ValueError as error:
+        flag = r"(?:Name it|Choose one) with --(\w+)-column"
+        message, count = re.subn(flag, r"Call it '\1', or in a recipe name it as \1_column", str(error))
+        if count:
+            raise ValueError(message) from None
+        raise
 
 
 def find_task(data: Path, name: str, *splits: str) -> Path | None:

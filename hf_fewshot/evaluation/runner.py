@@ -12,19 +12,20 @@ from typing import Any
 import torch
 
 from ..classifier.estimator import DEFAULT_MODEL
+from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import TRAINING_FILE
 from ..hub.provenance import provenance
 from ..hub.staging import staged_file
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import device_name, find_device
+from ..modeling.fingerprint import fingerprint
 from ..modeling.loading import opened
+from ..modeling.word_vectors import is_vector_file
 from .intervals import summary
 from .results import Result
 from .scoring import Scorer
 from .suites import Problem, Protocol, load_problem
 from .tables import report
-
-_NOT_SETTINGS = ("_name_or_path", "encoder_config", "transformers_version")
 
 
 def name_models(models: Sequence[str]) -> dict[str, str]:
@@ -55,15 +56,22 @@ def run_benchmark(
     results = [_open_result(output / f"{name}.json", protocol) for name in models]
     load = lru_cache(1)(lambda location: _load(location, protocol.max_length, find_device(device)))
     scorer = lru_cache(1)(lambda model, task: Scorer(model, problems[task].examples, protocol.label_names))
+    locations = {
+        (name, task, count): models[name].replace("{task}", task).replace("{shots}", f"{count}")
+        for name, task, count in product(models, tasks, shots)
+    }
+    for location in dict.fromkeys(locations.values()):
+        if not (is_vector_file(location) and Path(location).expanduser().is_file()):
+            Checkpoint(location)  # A mistyped name should not wait for the models before it.
     for result, task, count in product(results, tasks, shots):
-        location = models[result.name].replace("{task}", task).replace("{shots}", f"{count}")
-        model, fingerprint, description = load(location)
-        path, identity = output / f"{result.name}.json", {"model": fingerprint, "data": _digest(problems[task], count)}
+        location = locations[result.name, task, count]
+        model, digest, description = load(location)
+        path, identity = output / f"{result.name}.json", {"model": digest, "data": _digest(problems[task], count)}
         if (cell := result.cell(task, count)) is None:
             scores = scorer(model, task).score(problems[task].draws[count])
             cell = identity | {metric: summary([draws]) | {"draws": draws} for metric, draws in scores.items()}
             result.cells.setdefault(task, {})[str(count)] = cell
-            result.models.setdefault(fingerprint, description)
+            result.models.setdefault(digest, description)
             output.mkdir(parents=True, exist_ok=True)
             result.write(path)
             note(f"{result.name}, {task}, {count} shots: {cell['accuracy']['mean']:.1f}")
@@ -89,7 +97,7 @@ def _open_result(path: Path, protocol: Protocol) -> Result:
 
 
 def _load(location: str, max_length: int | None, device: torch.device) -> tuple[FewShotModel, str, dict[str, Any]]:
-    """A model, a fingerprint of its settings and weights, and its description."""
+    """A model, its fingerprint, and its description."""
     with opened(location, {}) as checkpoint:
         model, training = load_model(checkpoint), checkpoint.read_json(TRAINING_FILE)
     if model.tokenizer is None:
@@ -97,10 +105,6 @@ def _load(location: str, max_length: int | None, device: torch.device) -> tuple[
     if max_length is not None:
         model.set_max_length(min(max_length, model.longest_text))
     config = model.config
-    settings = {key: value for key, value in config.to_dict().items() if key not in _NOT_SETTINGS}
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-    for weights in model.state_dict().values():
-        digest.update(weights.flatten().view(torch.uint8).numpy().data)
     description = {
         "method": config.model_type,
         "encoder": config.base_encoder or config.encoder_config.model_type,
@@ -108,7 +112,7 @@ def _load(location: str, max_length: int | None, device: torch.device) -> tuple[
         "scored_with": provenance() | {"device": device_name(device)},
         "training": training,
     }
-    return model.to(device), digest.hexdigest()[:12], description
+    return model.to(device), fingerprint(model), description
 
 
 def _digest(problem: Problem, shots: int) -> str:

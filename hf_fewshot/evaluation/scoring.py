@@ -40,6 +40,8 @@ class Scorer:
                 logits = self._logits_of_embedded(draw, targets, names)
             else:
                 logits = self._logits(draw, self._adapt(draw, targets, names))
+            if not logits.isfinite().all():
+                raise ValueError(f"'{self.model.name_or_path}' gives scores that are not numbers. Did it diverge?")
             predictions.append(classes[logits.argmax(1).cpu()].numpy())
         scores = score_episodes(predictions, [self.labels[list(draw.queries)].numpy() for draw in draws])
         return {name: [round(100 * value, 2) for value in values] for name, values in scores.items()}

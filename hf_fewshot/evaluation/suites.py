@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..data.columns import Columns
-from ..data.extraction import Examples
+from ..data.extraction import Examples, merge_spellings
 from ..data.leopard import read_support_task
-from ..data.splits import find_task, read_split
+from ..data.splits import advice_for_tasks, find_task, read_split
 
 _WAYS, _QUERIES = 5, 25  # of TART's episodes
 
@@ -56,9 +56,15 @@ def load_problem(protocol: Protocol, data: Path, task: str, shots: Sequence[int]
             f"{data} does not have the task {task!r} of the {protocol.suite} suite. docs/benchmarks.md says where to "
             "get it; --task runs only the tasks that you name."
         )
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), advice_for_tasks():
         warnings.filterwarnings("ignore", ".*text column")
-        return suite.build(path, shots, protocol)
+        problem = suite.build(path, shots, protocol)
+    taught, asked = ({problem.examples.labels[row] for row in rows} for rows in problem.draws[shots[0]][0])
+    if missing := asked - taught:
+        warnings.warn(
+            f"{path}: no example has the test labels {sorted(missing)}, so they count as errors.", stacklevel=2
+        )
+    return problem
 
 
 def rows_by_class(labels: Sequence[Any]) -> list[list[int]]:
@@ -136,7 +142,7 @@ def _joined(path: Path, parts: Sequence[Examples]) -> Examples:
     texts, labels = [text for part in parts for text in part.texts], [label for part in parts for label in part.labels]
     if len(set(map(type, texts))) > 1 or len(set(map(type, labels))) > 1:
         raise ValueError(f"The files of {path} differ in the type of their labels, or in whether texts are pairs.")
-    return Examples(texts, labels)
+    return Examples(texts, merge_spellings(path, labels) if isinstance(labels[0], str) else labels)
 
 
 _LEOPARD = (

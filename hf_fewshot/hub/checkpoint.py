@@ -37,6 +37,8 @@ class Checkpoint:
         self.commit: str | None = None
         if self.name and not hub_only and Path(name).expanduser().is_dir():
             self.folder = Path(name, self.subfolder).expanduser().absolute()
+        elif not hub_only and Path(name).expanduser().is_file():
+            raise CheckpointError(f"'{self.name}' is a file. Give a model's folder, or word vectors that end in .vec.")
         else:
             with self._hub_errors():
                 lookup = {key: value for key, value in options.items() if key != "force_download"}

@@ -9,6 +9,11 @@ from transformers import TrainingArguments
 from ..modeling.config import MIN_LENGTH
 from .shape import EpisodeShape
 
+_COUNTS = (
+    *("episodes_per_epoch", "eval_episodes", "gradient_accumulation_steps"),
+    *("per_device_train_batch_size", "per_device_eval_batch_size"),
+)
+
 
 @dataclass
 class EpisodicTrainingArguments(TrainingArguments):
@@ -57,9 +62,18 @@ class EpisodicTrainingArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         if isinstance(self.task_sizes, str):
-            self.task_sizes = json.loads(self.task_sizes)
-        counts = {"episodes_per_epoch": self.episodes_per_epoch, "eval_episodes": self.eval_episodes}
-        counts |= {f"The size of {task!r}": size for task, size in dict(self.task_sizes or {}).items()}
+            try:
+                self.task_sizes = dict(json.loads(self.task_sizes))
+            except (TypeError, ValueError):
+                raise ValueError(f"task_sizes must give a size for each name, not {self.task_sizes!r}.") from None
+        if self.batch_eval_metrics or not self.eval_do_concat_batches or "inputs" in self.include_for_metrics:
+            raise ValueError(
+                "Metrics get all episodes at once and without their inputs, so batch_eval_metrics, "
+                "eval_do_concat_batches=False and include_for_metrics=['inputs'] are not supported."
+            )
+        counts = {name: getattr(self, name) for name in _COUNTS}
+        counts |= {f"The size of {task!r}": size for task, size in (self.task_sizes or {}).items()}
+        counts["max_steps"] = abs(self.max_steps)  # A negative one leaves it to num_train_epochs.
         for name, count in counts.items():
             if count is not None and count < 1:
                 raise ValueError(f"{name} must be at least 1, not {count}.")

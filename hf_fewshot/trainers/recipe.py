@@ -19,7 +19,8 @@ from ..modeling import METHODS
 from .arguments import EpisodicTrainingArguments
 
 RECIPES = Path(__file__).with_name("recipes")
-_LOADING_OPTIONS = {"prefix", "max_words", "revision", "base_encoder", "attn_implementation"}
+# A recipe's folder and its resuming are the command's business.
+_RESERVED = ("output_dir", "resume_from_checkpoint", "save_only_model", "ignore_data_skip")
 _COLUMNS = ("text_column", "pair_column", "label_column")
 
 
@@ -49,6 +50,18 @@ class Plan:
         if repeated := {title for title in titles if titles.count(title) > 1}:
             raise ValueError(f"Two tasks are called {min(repeated)!r}. Name one: {{path: ..., name: ...}}.")
         return sources
+
+
+@dataclass
+class _LoadingOptions:
+    """What a recipe may give to `from_pretrained`, beside the settings of the config."""
+
+    attn_implementation: str | None
+    base_encoder: str | None
+    dtype: Literal["float32", "bfloat16", "float16"]
+    max_words: int | None
+    prefix: str | None
+    revision: str | None
 
 
 @dataclass
@@ -86,41 +99,48 @@ def read_recipe(recipe: str, overrides: Sequence[str] = ()) -> list[Stage]:
     if list(stages) != [""] and not all(isinstance(name, str) and re.fullmatch(r"\w[\w-]*", name) for name in stages):
         raise ValueError(f"{path}: a stage's name is that of a folder, so it must be a word.")
 
-    layers = {name: common | own for name, own in stages.items()}
-    for override in sorted(overrides, key=lambda override: "." in override.partition("=")[0]):
+    everywhere: dict[str, Any] = {}
+    given: dict[str, dict[str, Any]] = {name: {} for name in stages}
+    for override in overrides:
         target, equals, text = override.partition("=")
-        stage, _, key = target.lstrip("-").rpartition(".")
-        if not equals or (stage and stage not in stages):
+        name, _, key = target.rpartition(".")
+        if not equals or (name and name not in stages):
             known = f" STAGE is one of {', '.join(stages)}." if len(stages) > 1 else ""
             raise ValueError(f"{override!r} is not an override: write KEY=VALUE or STAGE.KEY=VALUE.{known}")
-        for name in [stage] if stage else stages:
-            layers[name][key.replace("-", "_")] = _parse(text, repr(override))
+        (given[name] if name else everywhere)[key] = text if key == "prefix" else _parse(text, repr(override))
 
-    built = [_stage(name, settings) for name, settings in layers.items()]
+    built = [_stage(name, common | own | everywhere | given[name]) for name, own in stages.items()]
     # A setting for all stages may be one that only some of their methods have.
-    known_keys = _names(Plan) | _names(EpisodicTrainingArguments) | _LOADING_OPTIONS
-    known_keys = known_keys.union(*(_names(METHODS[stage.plan.method].config_class) for stage in built))
-    for key in (key for settings in layers.values() for key in settings if key not in known_keys):
-        guesses = difflib.get_close_matches(str(key), known_keys, 1)
-        raise ValueError(f"{key!r} is not a setting of this recipe." + "".join(f" Is it {g!r}?" for g in guesses))
+    _check_known(common | everywhere, built, "this recipe")
+    for stage in built:
+        _check_known(own := stages[stage.name] | given[stage.name], [stage], f"the stage {stage.name}")
+        if "model" in own and stage.plan.after:
+            raise ValueError(f"The stage {stage.name} starts from {stage.plan.after}. Change `after`, not `model`.")
     return built
+
+
+def _check_known(settings: dict[str, Any], stages: Sequence[Stage], owner: str) -> None:
+    configs = [METHODS[stage.plan.method].config_class for stage in stages]
+    known = set().union(*map(_names, (Plan, _LoadingOptions, EpisodicTrainingArguments, *configs)))
+    if unknown := [str(key) for key in settings if key not in known]:
+        guess = "".join(f" Is it {name!r}?" for name in difflib.get_close_matches(unknown[0], known, 1))
+        raise ValueError(f"{unknown[0]!r} is not a setting of {owner}.{guess}")
 
 
 def _stage(name: str, settings: dict[str, Any]) -> Stage:
     if missing := [key for key in ("method", "model", "tasks") if not settings.get(key)]:
         raise ValueError(f"The recipe does not give {missing[0]!r}. Add it, or pass {missing[0]}=...")
-    if "output_dir" in settings:
-        raise ValueError("Give the folder with --output, not as output_dir.")
+    if reserved := [key for key in _RESERVED if key in settings]:
+        raise ValueError(f"A recipe cannot set {reserved[0]}: it saves to --output, and resumes by itself.")
     plan = Plan(**_checked(Plan, settings))
     if plan.method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {plan.method!r}.")
-    config_class = METHODS[plan.method].config_class
+    config_class, options = METHODS[plan.method].config_class, _checked(_LoadingOptions, settings)
     config = {key: value for key, value in settings.items() if key in _names(config_class)}
     try:
         config_class(**config)
     except StrictDataclassError as error:
         raise ValueError(f"Bad setting for {config_class.__name__}: {error.__cause__}") from error
-    options = {key: value for key, value in settings.items() if key in _LOADING_OPTIONS}
     return Stage(name, settings, plan, config | options, _checked(EpisodicTrainingArguments, settings))
 
 

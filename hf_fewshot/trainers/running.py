@@ -1,76 +1,90 @@
 """Run a recipe's stages, each into its own folder, and go on from wherever an earlier run stopped."""
 
+import hashlib
 import json
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from datasets import Dataset
 from transformers import EarlyStoppingCallback
 
 from ..data.sources import Source
-from ..hub.filenames import TRAINING_FILE
 from ..hub.provenance import provenance
-from ..hub.staging import check_folder_destination, staged_file
 from ..modeling import METHODS
 from ..modeling.devices import device_name
+from ..modeling.fingerprint import fingerprint
 from .arguments import EpisodicTrainingArguments
-from .recipe import Stage
-from .tasks import Task, hold_out_classes, hold_out_rows
+from .folder import StageFolder
+from .recipe import Plan, Stage
+from .tasks import hold_out_classes, hold_out_rows
 from .trainer import EpisodicTrainer
 
 Tasks = dict[str, Dataset]
 Load = Callable[[Source], tuple[Dataset, Dataset | None]]
 
-_CHECKPOINTS, _SETTINGS_FILE = "checkpoints", "settings.json"
-# These may change between the pieces of one run.
-_INCIDENTAL = {"dataloader_num_workers", "disable_tqdm", "log_level", "logging_steps", "report_to", "use_cpu"}
 
-
-def run_stages(stages: Sequence[Stage], data: Path, output: Path, only: str | None = None) -> list[Path]:
-    """Train the stages that are not finished, or `only` that one, and return the folders of their models."""
+def run_stages(stages: Sequence[Stage], data: Path, output: Path, only: str | None = None) -> Path:
+    """Train the stages that are not finished, or `only` that one, and return the folder of the last."""
     names = [stage.name for stage in stages]
     if only is not None and only not in names:
         raise ValueError(f"The recipe has no stage {only!r}." + (f" It has {', '.join(names)}." if names[0] else ""))
     chosen = [stage for stage in stages if only in (None, stage.name)]
     load = cache(lambda source: source.load(data))
 
-    # Every stage's settings and data are checked before the first one trains.
-    pending: list[tuple[Stage, str, tuple[Tasks, Tasks | None]]] = []
+    def start(plan: Plan, trained_in: Path) -> str:
+        name = plan.after or plan.model
+        if plan.after not in names:
+            return str(data / name) if not Path(name).exists() and (data / name).exists() else name
+        if not (trained_in / name / "config.json").exists():
+            raise ValueError(f"A stage starts from {name}, which is not trained yet.")
+        return str(trained_in / name)
+
     for stage in chosen:
-        if _is_finished(stage, output / stage.name):
-            warnings.warn(f"{output / stage.name} is trained already.", stacklevel=2)
-            continue
-        start = stage.plan.after or stage.plan.model
-        if stage.plan.after in names:
-            start = str(output / start)
-            if stage.plan.after not in [earlier.name for earlier, *_ in pending] and not _record(Path(start)):
-                raise ValueError(f"The stage {stage.name} starts from {stage.plan.after}, which is not trained yet.")
-        elif not Path(start).exists() and (data / start).exists():
-            start = str(data / start)
-        pending.append((stage, start, _tasks(stage, _arguments(stage, output), load)))
-    for stage, start, tasks in pending:
-        _train(stage, start, *tasks, output)
-    return [output / stage.name for stage in chosen]
+        StageFolder(output / stage.name).check(stage.settings, {})
+    if len(chosen) > 1 and _arguments(chosen[0], output).process_index == 0:
+        # A rehearsal without training, so that a fault in a later stage does not wait for the earlier ones.
+        with TemporaryDirectory() as drafts:
+            for stage in chosen:
+                draft = StageFolder(Path(drafts, stage.name))
+                _trainer(stage, start(stage.plan, Path(drafts)), draft, load).model.save_pretrained(draft.path)
+    for stage in chosen:
+        _run(stage, start(stage.plan, output), StageFolder(output / stage.name), load)
+    return output / chosen[-1].name
 
 
-def _arguments(stage: Stage, output: Path) -> EpisodicTrainingArguments:
-    arguments = EpisodicTrainingArguments(str(output / stage.name / _CHECKPOINTS), **stage.arguments)
-    if stage.plan.early_stopping_patience and (arguments.eval_strategy == "no" or not arguments.metric_for_best_model):
-        raise ValueError("early_stopping_patience needs an eval_strategy and a metric_for_best_model.")
-    return arguments
+def _arguments(stage: Stage, folder: Path) -> EpisodicTrainingArguments:
+    args, plan = EpisodicTrainingArguments(str(folder), **stage.arguments), stage.plan
+    if args.eval_strategy == "no" and (plan.validation_tasks or plan.early_stopping_patience):
+        raise ValueError("validation_tasks and early_stopping_patience need an eval_strategy, such as steps.")
+    metric = args.metric_for_best_model
+    if (metric or plan.early_stopping_patience) and str(metric).removeprefix("eval_") not in ("loss", "accuracy", "f1"):
+        raise ValueError(f"metric_for_best_model must be loss, accuracy or f1, not {metric}.")
+    return args
 
 
-def _tasks(stage: Stage, args: EpisodicTrainingArguments, load: Load) -> tuple[Tasks, Tasks | None]:
+def _trainer(stage: Stage, start: str, folder: StageFolder, load: Load) -> EpisodicTrainer:
+    patience = stage.plan.early_stopping_patience
+    try:
+        args = _arguments(stage, folder.checkpoints)
+        train, validation = _tasks(stage.plan, args, load)
+        model = METHODS[stage.plan.method].from_pretrained(start, **stage.model_options)
+        callbacks = [EarlyStoppingCallback(patience)] if patience else None
+        return EpisodicTrainer(model, args, train_dataset=train, eval_dataset=validation or None, callbacks=callbacks)
+    except (ImportError, RuntimeError, TypeError) as error:  # how transformers refuses some settings
+        raise ValueError(f"These settings cannot be used: {error}") from error
+
+
+def _tasks(plan: Plan, args: EpisodicTrainingArguments, load: Load) -> tuple[Tasks, Tasks]:
     """The tasks to train and to validate on."""
-    plan, shapes = stage.plan, (args.episode_shape(training=True), args.episode_shape(training=False))
-    validating = args.eval_strategy != "no" or args.eval_on_start
+    shapes = args.episode_shape(training=True), args.episode_shape(training=False)
     train, validation = {}, {}
     for source in plan.sources(plan.tasks):
         name, (kept, held) = source.title, load(source)
-        if validating and not plan.validation_tasks:
+        if (args.eval_strategy != "no" or args.eval_on_start) and not plan.validation_tasks:
             if held is None:
                 hold_out = hold_out_rows if plan.hold_out == "rows" else hold_out_classes
                 kept, held = hold_out(name, kept, *shapes, args.drop_small_classes, args.seed)
@@ -79,88 +93,58 @@ def _tasks(stage: Stage, args: EpisodicTrainingArguments, load: Load) -> tuple[T
             validation[f"{name} (validation)"] = held
         train[name] = kept
     for source in plan.sources(plan.validation_tasks or ()):
-        validation[f"{source.title} (validation)"] = load(source)[0]
-    with warnings.catch_warnings(action="ignore"):  # The trainer gives them.
-        for tasks, shape in zip((train, validation), shapes, strict=True):
-            for name, dataset in tasks.items():
-                Task(name, dataset, shape, args.drop_small_classes)
-    return train, validation or None
+        whole, held = load(source)
+        validation[f"{source.title} (validation)"] = whole if held is None else held
+    return train, validation
 
 
-def _train(stage: Stage, start: str, train: Tasks, validation: Tasks | None, output: Path) -> None:
-    folder, args, patience = output / stage.name, _arguments(stage, output), stage.plan.early_stopping_patience
-    model = METHODS[stage.plan.method].from_pretrained(start, **stage.model_options)
-    callbacks = [EarlyStoppingCallback(patience)] if patience else None
-    trainer = EpisodicTrainer(model, args, train_dataset=train, eval_dataset=validation, callbacks=callbacks)
-    checkpoint, origin = _last_checkpoint(folder / _CHECKPOINTS), provenance()
+def _run(stage: Stage, start: str, folder: StageFolder, load: Load) -> None:
+    trainer, origin = _trainer(stage, start, folder, load), provenance()
+    args, model, checkpoint = trainer.args, trainer.model, folder.last_checkpoint
+    fingerprints = {"data": _data_fingerprint(trainer), "starting weights": fingerprint(model)}
+    folder.check(stage.settings, fingerprints)
+    if folder.record is not None:
+        warnings.warn(f"{folder.path} is trained already.", stacklevel=2)
+        return
     if checkpoint:
         args.eval_on_start = False  # It would count against the patience.
     if args.should_save:
-        _write(folder / _CHECKPOINTS / _SETTINGS_FILE, stage.settings)
+        folder.begin(stage.settings, fingerprints)
     seconds = trainer.train(resume_from_checkpoint=checkpoint).metrics["train_runtime"]
 
+    if not all(weights.isfinite().all() for weights in model.parameters()):
+        raise ValueError("Training diverged, so no model is saved. Try a lower learning_rate, in another --output.")
     if args.should_save:
-        model.save_pretrained(folder)
-        state, per_step = trainer.state, trainer.get_total_train_batch_size(args)
-        scores = [entry for entry in state.log_history if "eval_loss" in entry]
-        record = {
-            **origin,
-            "device": device_name(args.device),
-            "processes": args.world_size,
-            "settings": {key: _without_folders(key, value) for key, value in stage.settings.items()},
-            "steps": state.global_step,
-            "episodes": state.global_step * per_step,
-            "kept_step": (args.load_best_model_at_end and state.best_global_step) or state.global_step,
-            "seconds": None if checkpoint else round(seconds),
-            "validation_accuracy": {entry["step"]: round(100 * entry["eval_accuracy"], 2) for entry in scores},
-            "started_from": _record(Path(start)),
-        }
-        _write(folder / TRAINING_FILE, record)
+        model.save_pretrained(folder.path)
+        timing = {"seconds": None if checkpoint else round(seconds)}
+        folder.finish(_outcome(trainer) | timing | origin | {"started_from": StageFolder(Path(start)).record})
     trainer.accelerator.wait_for_everyone()
 
 
-def _is_finished(stage: Stage, folder: Path) -> bool:
-    """Whether this very stage was run to its end in `folder`. Any other work there is refused."""
-    check_folder_destination(folder)
-    file = folder / _CHECKPOINTS / _SETTINGS_FILE
-    if file.exists():
-        earlier, now = json.loads(file.read_bytes()), stage.settings
-        for key in sorted((earlier.keys() | now.keys()) - _INCIDENTAL):
-            if earlier.get(key) != now.get(key):
-                raise ValueError(
-                    f"{folder} holds a run with {key}={earlier.get(key)}, not {now.get(key)}. To go on with it, give "
-                    "the same settings; to start anew, give another --output."
-                )
-    elif (folder / "config.json").exists() or _last_checkpoint(folder / _CHECKPOINTS):
-        raise FileExistsError(f"{folder} holds a model already. Give another --output.")
-    return _record(folder) is not None
+def _outcome(trainer: EpisodicTrainer) -> dict[str, Any]:
+    args, state = trainer.args, trainer.state
+    best = state.best_model_checkpoint if args.load_best_model_at_end else None
+    kept = int(best.rpartition("-")[2]) if best else state.global_step
+    accuracy = {
+        log["step"]: round(100 * log["eval_accuracy"], 2) for log in state.log_history if "eval_accuracy" in log
+    }
+    if accuracy.get(kept, 100) < accuracy.get(0, 0):
+        warnings.warn(
+            f"Training lowered the validation accuracy, from {accuracy[0]} to {accuracy[kept]}.", stacklevel=2
+        )
+    return {
+        "steps": state.global_step,
+        "episodes": state.global_step * trainer.get_total_train_batch_size(args),
+        "kept_step": kept,
+        "validation_accuracy": accuracy,
+        "device": device_name(args.device),
+        "processes": args.world_size,
+    }
 
 
-def _last_checkpoint(folder: Path) -> str | None:
-    """The newest whole one. Its state is written last, so a run that was killed while saving loses only that save."""
-    steps = {}
-    for file in folder.glob("checkpoint-*/trainer_state.json"):
-        try:
-            steps[json.loads(file.read_bytes())["global_step"]] = str(file.parent)
-        except ValueError:
-            continue
-    return steps[max(steps)] if steps else None
-
-
-def _without_folders(key: str, value: Any) -> Any:
-    """The record is published with the model, so it names files and not where they were."""
-    if isinstance(value, list):
-        return [_without_folders(key, item) for item in value]
-    if isinstance(value, dict):
-        return {name: _without_folders(name, item) for name, item in value.items()}
-    is_place = key in ("model", "after", "base_encoder", "tasks", "validation_tasks", "path") and value is not None
-    return Path(value).name if is_place and (value.startswith(("~", ".")) or Path(value).is_absolute()) else value
-
-
-def _record(folder: Path) -> Any:
-    return json.loads((folder / TRAINING_FILE).read_bytes()) if (folder / TRAINING_FILE).is_file() else None
-
-
-def _write(path: Path, content: Any) -> None:
-    with staged_file(path) as staged:
-        staged.write_text(json.dumps(content, indent=2) + "\n")
+def _data_fingerprint(trainer: EpisodicTrainer) -> str:
+    digest = hashlib.sha256()
+    for episodes in filter(None, (trainer.train_dataset, trainer.eval_dataset)):
+        for task in episodes.tasks:
+            digest.update(json.dumps(task.dataset[:], default=str).encode())
+    return digest.hexdigest()[:12]

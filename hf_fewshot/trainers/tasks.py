@@ -87,7 +87,7 @@ def _rows_by_label(name: str, dataset: Dataset) -> dict[Any, list[int]]:
     classes: dict[Any, list[int]] = {}
     for row, (text, label) in enumerate(zip(_texts(columns), labels, strict=True)):
         parts = text if isinstance(text, tuple) else (text,)
-        if parts[0] is None or label is None or label != label:
+        if parts[0] in (None, "") or label in (None, "") or label != label:
             continue
         if not all(isinstance(part, str) for part in parts) or isinstance(label, list | dict):
             raise ValueError(f"Row {row} of the task {name!r} must have strings for texts, and one label.")

@@ -1,6 +1,7 @@
 """A `Trainer` whose examples are episodes."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import SequentialSampler
 from transformers import EvalPrediction, Trainer
@@ -37,6 +38,7 @@ class EpisodicTrainer(Trainer):
     args: EpisodicTrainingArguments
     model: FewShotModel
     train_dataset: Any
+    eval_dataset: Any
 
     def __init__(self, model: Any = None, args: EpisodicTrainingArguments | None = None, *others: Any, **kwargs: Any):
         args = args or EpisodicTrainingArguments()
@@ -48,17 +50,21 @@ class EpisodicTrainer(Trainer):
         self.data_collator = _collate
         self.compute_metrics = self.compute_metrics or _mean_scores
         self.loss_is_scaled_for_ga = False
-        if self.train_dataset is not None:
-            self.train_dataset = self._episodes(self.train_dataset, training=True)
-        if self.eval_dataset is not None:
-            self.eval_dataset = self._episodes(self.eval_dataset, training=False)
+        self._make_episodes()
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         if self.model.task is not None:
             raise ValueError("Meta-training would outdate the task that this model is fitted to. Give one without.")
-        return super().train(*args, **kwargs)
+        self._make_episodes()
+        self._dropout_rates: dict[nn.Dropout, float] = {}
+        try:
+            return super().train(*args, **kwargs)
+        finally:
+            for dropout, rate in self._dropout_rates.items():
+                dropout.p = rate
 
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+        self._make_episodes()
         episodes = None if eval_dataset is None else self._episodes(eval_dataset, training=False)
         return super().evaluate(episodes, *args, **kwargs)
 
@@ -74,9 +80,8 @@ class EpisodicTrainer(Trainer):
             if model.training:
                 # The episode brings its own dropout, whichever process it goes to and wherever the run resumed.
                 torch.manual_seed(episode["seed"])
-            loss, output = super().compute_loss(model, dict(episode["inputs"]), return_outputs=True)
-            losses.append(loss)
-            outputs.append(output)
+            outputs.append(model(**episode["inputs"]))
+            losses.append(self._episode_loss(outputs[-1], episode["inputs"]["labels"]))
         loss = torch.stack(losses).mean()
         return (loss, outputs) if return_outputs else loss
 
@@ -93,15 +98,30 @@ class EpisodicTrainer(Trainer):
         labels = [episode["inputs"]["labels"] for episode in inputs["episodes"]]
         return loss, pad_sequence(logits, True, _PADDING), pad_sequence(labels, True, _PADDING)
 
+    def _episode_loss(self, output: Any, labels: Tensor) -> Tensor:
+        """Label smoothing or `compute_loss_func` replaces the cross-entropy, and keeps what else the method adds."""
+        if (custom := self.compute_loss_func or self.label_smoother) is None:
+            return output.loss
+        regularizer = output.loss - cross_entropy(output.logits, labels)
+        return custom(output, labels, num_items_in_batch=len(labels)) + regularizer
+
     def _prepare_for_training(self, *args: Any, **kwargs: Any) -> Any:
-        if self.args.disable_dropout:
+        if self.args.disable_dropout:  # Not before now, since `model_init` makes a new model for each run.
             for module in self.model.modules():
                 if isinstance(module, nn.Dropout):
+                    self._dropout_rates.setdefault(module, module.p)
                     module.p = 0.0
         return super()._prepare_for_training(*args, **kwargs)
 
     def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:
         return SequentialSampler(self.train_dataset)  # Episodes are random already.
+
+    def _make_episodes(self) -> None:
+        """Turn the datasets into episodes, also if they were assigned later."""
+        if self.train_dataset is not None:
+            self.train_dataset = self._episodes(self.train_dataset, training=True)
+        if self.eval_dataset is not None:
+            self.eval_dataset = self._episodes(self.eval_dataset, training=False)
 
     def _episodes(self, source: Dataset | Mapping[str, Dataset] | Episodes, training: bool) -> Episodes:
         """Check the tasks, so that a fault in them is reported before any training."""
@@ -125,6 +145,8 @@ class EpisodicTrainer(Trainer):
         # Whole steps, so that a step has the same episodes however they are shared out.
         step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         sizes: Any = args.task_sizes or {}
+        if unknown := sizes.keys() - named.keys():
+            warnings.warn(f"task_sizes has {sorted(unknown)}, but the tasks are {list(named)}.", stacklevel=2)
         weights = [math.sqrt(sizes.get(task.name, task.size)) for task in tasks]
         return Episodes(*common, step * math.ceil(length / step), seed=(seed, 0), weights=weights)
 

@@ -117,14 +117,26 @@ def test_each_task_may_have_its_own_model_and_results_are_never_mixed(benchmark,
         (["--validation"], "Only the tart suite"),
         (["--model", "x/m", "--model", "y/m"], "Two models are called 'm'"),
         (["--model", "./gone"], "is not a folder"),
+        (["--model", "words.vec", "--model", "./gone"], "is not a folder"),
         (["-o", "data/a/test.jsonl"], "is a file"),
     ],
 )
 def test_a_mistake_is_one_message(benchmark, tmp_path, arguments, message):
+    write_vectors(tmp_path / "words.vec")
     result = benchmark(*arguments)
     assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
     assert message in result.stderr
     assert not (tmp_path / "results").exists()
+
+
+def test_labels_are_matched_across_splits_and_broken_models_are_refused(benchmark, encoder, tmp_path):
+    clean = benchmark("--model", f"m={encoder}").stdout
+    write(tmp_path / "data/a/test.jsonl", [row | {"label": row["label"].upper()} for row in rows(3, seed=1)])
+    assert benchmark("--model", f"m={encoder}", "-o", "upper").stdout == clean
+    write(tmp_path / "data/a/test.jsonl", rows(4, seed=1))
+    assert "no example has the test labels ['fig']" in benchmark("--model", encoder).stderr
+    perturb(BertForProtoNet.from_pretrained(encoder), std=torch.nan).save_pretrained(tmp_path / "broken")
+    assert "not numbers" in benchmark("--model", "broken").stderr
 
 
 def test_names_stay_text_in_tables():

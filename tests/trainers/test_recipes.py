@@ -1,5 +1,6 @@
 import gzip
 import json
+import shutil
 
 import datasets
 import pytest
@@ -38,6 +39,7 @@ def train(encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "recipe.yaml").write_text(f"model: {encoder}{RECIPE}")
     write(tmp_path / "fruit.jsonl", rows(3))
+    write(tmp_path / "odd.jsonl", [{"words": "fig", "label": "fruit"}])
     for seed, split in enumerate(("train", "validation")):
         write(tmp_path / f"pairs/{split}.jsonl", rows(2, seed=seed, pairs=True))
     return lambda *arguments, recipe="recipe.yaml": CliRunner().invoke(app, ["train", recipe, *arguments])
@@ -82,15 +84,41 @@ def test_a_run_that_was_killed_while_saving_goes_on_to_the_same_weights(train, t
     assert "holds a run with learning_rate=0.01, not 0.5" in train("-o", "broken", "learning_rate=0.5").stderr
 
 
+def test_a_run_is_not_continued_on_other_data_or_from_other_weights(train, tmp_path):
+    train("-o", "out", "max_steps=2")
+    shutil.rmtree(tmp_path / "out/two/checkpoints")
+    assert train("-o", "out", "max_steps=2").stderr.count("trained already") == 2
+    shutil.rmtree(tmp_path / "out/one")
+    assert "two holds a run with other starting weights" in train("-o", "out", "max_steps=2", "one.seed=1").stderr
+    write(tmp_path / "fruit.jsonl", rows(3, seed=5))
+    assert "one holds a run with other data" in train("-o", "out", "max_steps=2", "one.seed=1").stderr
+
+
+def test_a_run_that_failed_at_once_does_not_block_the_corrected_one(train):
+    tart = ["--stage", "one", "one.method=tart", "ways=2", "max_steps=1"]
+    assert "exactly that many" in train(*tart, "num_references=3").stderr
+    assert train(*tart, "num_references=2").exit_code == 0
+
+
+def test_the_record_names_the_step_that_was_kept_and_divergence_is_an_error(train, tmp_path):
+    best = ["--stage", "one", "load_best_model_at_end=true", "metric_for_best_model=loss", "greater_is_better=true"]
+    train(*best, "-o", "out", "max_steps=6", "save_steps=4")
+    kept = tmp_path / f"out/one/checkpoints/checkpoint-{record(tmp_path / 'out/one')['kept_step']}"
+    weights = [load_file(folder / "model.safetensors") for folder in (kept, tmp_path / "out/one")]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert "diverged" in train("learning_rate=1e30").stderr
+    assert not (tmp_path / "runs/recipe/one/config.json").exists()
+
+
 def test_a_model_in_the_way_is_kept(train, encoder, tmp_path):
     BertForProtoNet.from_pretrained(encoder).save_pretrained(tmp_path / "out/two")
-    assert "holds a model already" in train("-o", "out").stderr
+    assert "holds a model or a run of something else" in train("-o", "out").stderr
     assert not (tmp_path / "out/one").exists()
 
 
 def test_overrides_go_to_one_stage_or_all(train):
     overrides = ["two.max_steps=7", "max_steps=5", "learning_rate=2e-5", "eval_strategy=no", "logit_scale=None"]
-    one, two = read_recipe("recipe.yaml", [*overrides, "tasks=a.csv", "shots=3", "seed=4", "weight_decay=1"])
+    one, two = read_recipe("recipe.yaml", [*overrides, "tasks=a.csv", "shots=3", "seed=4", "prefix=query: "])
     assert (one.arguments["max_steps"], two.arguments["max_steps"]) == (5, 7)
     assert {key: two.arguments[key] for key in ("learning_rate", "eval_strategy", "shots", "seed")} == {
         "learning_rate": 2e-5,
@@ -98,7 +126,7 @@ def test_overrides_go_to_one_stage_or_all(train):
         "shots": [3],
         "seed": 4,
     }
-    assert (one.plan.tasks, one.model_options) == (["a.csv"], {"logit_scale": None, "seed": 4})
+    assert (one.plan.tasks, one.model_options) == (["a.csv"], {"logit_scale": None, "seed": 4, "prefix": "query: "})
 
 
 @pytest.mark.parametrize(
@@ -110,7 +138,7 @@ def test_overrides_go_to_one_stage_or_all(train):
         (["max_steps"], "write KEY=VALUE"),
         (["three.max_steps=1"], "STAGE is one of one, two"),
         (["shots=[1"], "not valid YAML"),
-        (["two.shots=11"], "'fruit.jsonl' a class needs 26 different texts"),
+        (["two.shots=11"], "'fruit' a class needs 26 different texts"),
         (["two.feature_rounds=0"], "feature_rounds must be at least 1"),
         (["method=maml"], "method must be one of"),
         (["tasks=gone.csv"], "'gone.csv' is not a file in"),
@@ -119,7 +147,22 @@ def test_overrides_go_to_one_stage_or_all(train):
         (["tasks={path: pairs, validation_split: dev}"], "no split named 'dev'"),
         (["tasks=pairs", "hold_out=classes"], "same classes in both splits"),
         (["text_column=body"], "has no column 'body'"),
-        (["early_stopping_patience=2"], "needs an eval_strategy and a metric"),
+        (["tasks=odd.jsonl"], "Call it 'text', or in a recipe name it as text_column"),
+        (["early_stopping_patience=2"], "metric_for_best_model must be"),
+        (["metric_for_best_model=acc"], "metric_for_best_model must be"),
+        (["validation_tasks=pairs", "eval_strategy=no"], "need an eval_strategy"),
+        (["two.max_length=9999"], "max_length must be"),
+        (["one.feature_rounds=1"], "not a setting of the stage one"),
+        (["two.bottleneck_size=8"], "do not fit the config"),
+        (["two.model=other"], "Change `after`"),
+        (["max_words=5"], "'max_words' is neither"),
+        (["dtype=foo"], "dtype must be"),
+        (["model=fruit.jsonl"], "is a file"),
+        (["gradient_accumulation_steps=0"], "must be at least 1"),
+        (["max_steps=0"], "must be at least 1"),
+        (["task_sizes=abc"], "a size for each name"),
+        (["batch_eval_metrics=true"], "not supported"),
+        (["save_only_model=true"], "resumes by itself"),
         (["--stage", "two"], "starts from one, which is not trained yet"),
         (["--stage", "three"], "It has one, two"),
         (["--data", "gone"], "There is no folder gone"),
@@ -129,7 +172,7 @@ def test_a_mistake_is_one_message_before_any_training(train, tmp_path, arguments
     result = train(*arguments)
     assert result.exit_code == 2
     assert message in result.stderr.splitlines()[-1]
-    assert not (tmp_path / "runs").exists()
+    assert not list(tmp_path.glob("runs/**/*.json"))
 
 
 def test_an_unknown_recipe_lists_the_shipped_ones(train):
@@ -166,6 +209,6 @@ def test_tasks_come_from_the_hub_gzipped_tables_and_other_tasks_validate(train, 
     assert train("--stage", "one", tasks, "validation_tasks=fruit.jsonl").exit_code == 0
     assert asked == [("owner/set", "nli")]
     assert seen == [
-        [("nli", 24, ["text", "text_pair", "label"]), ("own.csv.gz", 10, ["text", "label"])],
-        ["fruit.jsonl (validation)"],
+        [("nli", 24, ["text", "text_pair", "label"]), ("own", 10, ["text", "label"])],
+        ["fruit (validation)"],
     ]

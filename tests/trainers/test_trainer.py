@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 from transformers import EarlyStoppingCallback, Trainer, TrainerCallback, TrainingArguments
 
 from hf_fewshot import BertForGrad2Task, BertForProtoNet, BertForTART, EpisodicTrainer, EpisodicTrainingArguments
@@ -166,6 +167,28 @@ def test_the_zero_control_trains_its_conditioning_and_ignores_the_task(encoder, 
     assert not torch.allclose(logits(model.eval()), before)
     assert not model.adapt(encode(TEXTS), TARGETS)["task_embeddings"].any()
     assert all(name.startswith("conditioning.") for name, value in model.named_parameters() if value.requires_grad)
+
+
+def test_another_loss_replaces_the_cross_entropy_and_keeps_the_regularizer(encoder, tmp_path):
+    model = BertForTART.from_pretrained(encoder, drr_weight=5)
+    smoothed, custom = trainer(model, tmp_path, label_smoothing_factor=0.2), trainer(model, tmp_path)
+    custom.compute_loss_func = lambda output, labels, num_items_in_batch: output.logits.sum() / num_items_in_batch
+    episode = smoothed.eval_dataset[0]
+    output, labels = model(**episode["inputs"]), episode["inputs"]["labels"]
+    regularizer = output.loss - cross_entropy(output.logits, labels)
+    assert regularizer < -0.01
+    expected = [cross_entropy(output.logits, labels, label_smoothing=0.2), output.logits.sum() / len(labels)]
+    for run, loss in zip((smoothed, custom), expected, strict=True):
+        torch.testing.assert_close(run.compute_loss(model, {"episodes": [episode]}), loss + regularizer)
+
+
+def test_model_init_and_datasets_assigned_later_work_and_dropout_comes_back(encoder, tmp_path):
+    args = EpisodicTrainingArguments(tmp_path, max_steps=1, eval_episodes=2, disable_dropout=True, use_cpu=True)
+    run = EpisodicTrainer(model_init=lambda: BertForProtoNet.from_pretrained(encoder), args=args)
+    run.train_dataset, run.eval_dataset = TASKS, HELD_OUT
+    assert run.train().global_step == 1
+    assert run.evaluate()["eval_loss"] > 0
+    assert {module.p for module in run.model.modules() if isinstance(module, torch.nn.Dropout)} == {0.1}
 
 
 def test_mistakes_are_reported_before_training(model, tmp_path):
