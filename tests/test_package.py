@@ -1,11 +1,13 @@
 """The package as users get it: installed outside the checkout, and as its docs show it."""
 
 import csv
+import io
 import os
 import re
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -48,8 +50,9 @@ def test_an_installed_copy_runs_classify(source, tmp_path):
 
 @pytest.mark.download
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_python_examples_in_the_docs_print_what_they_say(page, tmp_path, monkeypatch, capsys):
+def test_the_python_examples_in_the_docs_print_what_they_say(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    exec(code, {})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
+    printed = io.StringIO()  # by the examples themselves, without the Trainer's logs
+    exec(code, {"print": partial(print, file=printed)})
+    assert printed.getvalue().splitlines() == re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
