@@ -2,14 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
+
+import yaml
+
+from hf_fewshot.evaluation.results import Result
+from hf_fewshot.evaluation.tables import differences, figure, means, table
 
 FOLDER = Path(__file__).parent
 PAGE = FOLDER.parent / "docs" / "results.md"
+PUBLISHED = yaml.safe_load((FOLDER / "published.yaml").read_text())
 
-# For each result file, the heading of each column, the keys that lead to its figure, and the decimals to show.
+# For each script's result file, the heading of each column, the keys that lead to its figure, and the decimals to show.
 COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
     "banking77": [
         ("accuracy, %", ("accuracy",), 1),
@@ -25,29 +32,68 @@ COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
         ("accuracy, 2 or 40", ("2 or 40", "accuracy"), 1),
         ("on the classes of 2", ("2 or 40", "small_class_accuracy"), 1),
     ],
+    "task_embeddings": [
+        ("AUC of the features", ("features_auc",), 2),
+        ("AUC of the embeddings", ("embedding_auc",), 2),
+        ("varying part, %", ("varying",), 0),
+        ("labels changed by a swap, %", ("changed",), 1),
+        ("own less swapped accuracy", ("gain",), 1),
+    ],
 }
 
 
-def cell(figures: Any, keys: tuple[str, ...], decimals: int) -> str:
-    for key in keys:
-        figures = figures.get(key, {})
-    return f"{figures['mean']:.{decimals}f} ± {figures['interval']:.{decimals}f}" if figures else ""
+def script(name: str) -> str:
+    """What one of the scripts beside this one measured."""
 
+    def cell(figures: Any, keys: tuple[str, ...], decimals: int) -> str:
+        for key in keys:
+            figures = figures.get(key, {})
+        if "interval" in figures:
+            return figure(figures, f".{decimals}f")
+        return f"{figures['mean']:.{decimals}f}" if figures else ""
 
-def line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
-
-
-def table(name: str) -> str:
     record, columns = json.loads((FOLDER / "results" / f"{name}.json").read_text()), COLUMNS[name]
     rows = [[row, *(cell(figures, *column[1:]) for column in columns)] for row, figures in record["results"].items()]
-    header = [["model", *(column[0] for column in columns)], ["---"] * (len(columns) + 1)]
-    return "\n".join(map(line, header + rows)) + f"\n\nMeasured on {record['hardware']}."
+    return table(["", *(column[0] for column in columns)], rows)
+
+
+def ladder(folder: str, *names: str) -> str:
+    """The models' means, and their paired differences."""
+    results, tasks, shots = _read(folder, names)
+    return means(results, tasks, shots) + ("\n\n" + differences(results, tasks, shots) if len(names) > 1 else "")
+
+
+def tasks(folder: str, *names: str) -> str:
+    """Our models and published ones, task by task."""
+    results, tasks, shots = _read(folder, [name for name in names if name not in PUBLISHED])
+    columns = {}
+    for result in results:
+        scores = {task: [fmean(result.scores(task, count)) for count in shots] for task in tasks}
+        columns[result.name] = scores | {"mean": [fmean(values) for values in zip(*scores.values(), strict=True)]}
+    columns |= {f"paper: {name}": PUBLISHED[name] for name in names if name in PUBLISHED}
+    rows = [
+        [task, *(_joined(column.get(task, ())) for column in columns.values())]
+        for task in ([*tasks, "mean"] if len(tasks) > 1 else tasks)
+    ]
+    return table([f"{' / '.join(map(str, shots))} shots", *columns], rows)
+
+
+def _read(folder: str, names: Sequence[str]) -> tuple[list[Result], list[str], list[int]]:
+    results = [Result.read(FOLDER / "results" / folder / f"{name}.json") for name in names]
+    cells = results[0].cells
+    return results, list(cells), sorted(map(int, next(iter(cells.values()))))
+
+
+def _joined(values: Iterable[float]) -> str:
+    return " / ".join(f"{value:.1f}" for value in values)
+
+
+def render(page: str) -> str:
+    """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
+    functions: dict[str, Any] = {function.__name__: function for function in (script, ladder, tasks)}
+    block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+    return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
 
 
 if __name__ == "__main__":
-    block = re.compile(r"<!-- (\w+) -->\n.*?<!-- /\1 -->", re.DOTALL)
-    page = block.sub(
-        lambda match: f"<!-- {match[1]} -->\n{table(match[1])}\n<!-- /{match[1]} -->", PAGE.read_text("utf-8")
-    )
-    PAGE.write_text(page, "utf-8")
+    PAGE.write_text(render(PAGE.read_text("utf-8")), "utf-8")
