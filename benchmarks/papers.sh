@@ -32,4 +32,29 @@ part-tart-minilm() {
     score tart-minilm tart --test-rows 200 --model frozen=$minilm --model "tart=runs/tart-minilm/{task}"
 }
 
+part-tart-bert() {
+    train tart-bert tart-cpu model=$bert max_steps=200 eval_steps=50 save_steps=50 eval_episodes=10
+    score tart-bert tart --task huffpost --test-rows 150 --model frozen=$bert --model tart=runs/tart-bert
+}
+
+part-tart-bilstm() {
+    for corpus in "${corpora[@]}"; do train "tart-bilstm/$corpus" tart-bilstm-cpu "model=$vectors" "tasks=$corpus"; done
+    score tart-bilstm tart --test-rows 300 --model "untrained=$vectors" --model "bilstm=runs/tart-bilstm/{task}"
+}
+
+part-tart-bilstm-paper() {
+    train tart-bilstm-paper tart-bilstm-paper "model=$vectors"
+    score tart-bilstm-paper tart --task huffpost --shots 5 --test-rows 300 --model bilstm=runs/tart-bilstm-paper
+}
+
+# The recipes that need a GPU, for a few steps.
+part-paper-recipes() {
+    train grad2task-paper grad2task-paper "tasks=[mnli, mrpc, qnli, qqp, rte, snli, sst2]" \
+        max_steps=2 eval_steps=2 save_steps=2 eval_episodes=2 logging_steps=1
+    train tart-bert-paper tart-bert-paper episodes_per_epoch=3 num_train_epochs=1 eval_episodes=2
+    mkdir -p results/paper-recipes
+    cp runs/grad2task-paper/stage2/training.json results/paper-recipes/grad2task-paper.json
+    cp runs/tart-bert-paper/training.json results/paper-recipes/tart-bert-paper.json
+}
+
 for part in "${@:3}"; do "part-$part"; done
