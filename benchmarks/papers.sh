@@ -23,7 +23,11 @@ part-grad2task-train() {
     train grad2task-zero grad2task-cpu --stage stage2 stage2.after=./runs/grad2task/stage1 task_embedding=zero
 }
 
-part-grad2task-dev() { score dev dev --shots 8 "${ladder[@]}"; }
+part-grad2task-dev() {
+    train grad2task-high-rate grad2task-cpu --stage stage2 stage2.after=./runs/grad2task/stage1 \
+        stage2.learning_rate=1e-4 stage2.max_steps=150 stage2.eval_steps=75 stage2.save_steps=75
+    score dev dev --shots 8 "${ladder[@]}" --model high-rate=runs/grad2task-high-rate/stage2
+}
 
 part-grad2task() { score grad2task grad2task --draws 5 --test-rows 400 "${ladder[@]}"; }
 

@@ -4,7 +4,7 @@ max_length: 128
 logit_scale: 4  # Tasks that the encoder cannot do yet start with a smaller loss, and disturb it less.
 
 tasks: [mnli, mrpc, qnli, qqp, rte, snli, sst2]
-# Half of the episodes. The six others are all about pairs of texts, and on their own they only hurt on the dev suite.
+# Half of the episodes, since it is the only task of single texts, which is what most users classify.
 task_sizes: {sst2: 250000}
 shots: [4, 8]
 queries: 4
@@ -33,7 +33,7 @@ stages:
     after: stage1
     feature_rounds: 2
     feature_texts: 32
-    learning_rate: 1e-4
-    max_steps: 150
-    eval_steps: 75
-    save_steps: 75
+    learning_rate: 2e-5  # A higher one does better on the training tasks, and worse on others.
+    max_steps: 100
+    eval_steps: 50
+    save_steps: 50
