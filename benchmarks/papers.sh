@@ -46,6 +46,13 @@ part-tart-bilstm() {
     score tart-bilstm tart --test-rows 300 --model "untrained=$vectors" --model "bilstm=runs/tart-bilstm/{task}"
 }
 
+part-tart-bilstm-vectors() {
+    local other=runs/minilm-words.vec
+    python benchmarks/encoder_vectors.py "$vectors" $minilm $other
+    for corpus in "${corpora[@]}"; do train "tart-vectors/$corpus" tart-bilstm-cpu model=$other "tasks=$corpus"; done
+    score tart-bilstm-vectors tart --test-rows 300 --model "other-vectors=runs/tart-vectors/{task}"
+}
+
 part-tart-bilstm-paper() {
     train tart-bilstm-paper tart-bilstm-paper "model=$vectors"
     score tart-bilstm-paper tart --task huffpost --shots 5 --test-rows 300 --model bilstm=runs/tart-bilstm-paper
