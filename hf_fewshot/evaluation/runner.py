@@ -74,7 +74,7 @@ def run_benchmark(
             result.models.setdefault(digest, description)
             output.mkdir(parents=True, exist_ok=True)
             result.write(path)
-            note(f"{result.name}, {task}, {count} shots: {cell['accuracy']['mean']:.1f}")
+            note(f"{result.name}, {task}, {count}-shot: {cell['accuracy']['mean']:.1f}")
         elif changed := [key for key, value in identity.items() if cell[key] != value]:
             raise ValueError(
                 f"The {changed[0]} of {task} is not the one that {path} was measured with. "

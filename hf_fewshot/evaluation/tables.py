@@ -18,7 +18,7 @@ def report(results: Sequence[Result], tasks: Sequence[str], shots: Sequence[int]
         **{f"Accuracy by task, {_shots(count)}": by_task(results, tasks, count) for count in shots},
     }
     protocol = ", ".join(f"{key}={value}" for key, value in results[0].protocol.items())
-    heading = f"Means over {len(tasks)} tasks, with 95% intervals over the draws. The protocol asked for {protocol}."
+    heading = f"Means over the tasks below, with 95% intervals over the draws. The protocol asked for {protocol}."
     return "\n\n".join([heading, *(f"## {title}\n\n{text}" for title, text in sections.items())])
 
 
