@@ -8,9 +8,9 @@ data=${1:?$usage} vectors=${2:?$usage}
 : "${3:?$usage}"
 minilm=sentence-transformers/all-MiniLM-L6-v2
 bert=google-bert/bert-base-uncased
-corpora=(huffpost amazon reuters 20news)
 
 train() { python -m hf_fewshot train "$2" --data "$data" -o "runs/$1" "${@:3}" disable_tqdm=true; }
+train-each() { for corpus in huffpost amazon reuters 20news; do train "$1/$corpus" "${@:2}" "tasks=$corpus"; done; }
 score() { python -m hf_fewshot benchmark "$2" --data "$data" -o "results/$1" "${@:3}"; }
 
 ladder=(
@@ -32,7 +32,7 @@ part-grad2task-dev() {
 part-grad2task() { score grad2task grad2task --draws 5 --test-rows 400 "${ladder[@]}"; }
 
 part-tart-minilm() {
-    for corpus in "${corpora[@]}"; do train "tart-minilm/$corpus" tart-cpu "tasks=$corpus"; done
+    train-each tart-minilm tart-cpu
     score tart-minilm tart --test-rows 200 --model frozen=$minilm --model "tart=runs/tart-minilm/{task}"
 }
 
@@ -42,14 +42,14 @@ part-tart-bert() {
 }
 
 part-tart-bilstm() {
-    for corpus in "${corpora[@]}"; do train "tart-bilstm/$corpus" tart-bilstm-cpu "model=$vectors" "tasks=$corpus"; done
+    train-each tart-bilstm tart-bilstm-cpu "model=$vectors"
     score tart-bilstm tart --test-rows 300 --model "untrained=$vectors" --model "bilstm=runs/tart-bilstm/{task}"
 }
 
 part-tart-bilstm-vectors() {
     local other=runs/minilm-words.vec
     python benchmarks/encoder_vectors.py "$vectors" $minilm $other
-    for corpus in "${corpora[@]}"; do train "tart-vectors/$corpus" tart-bilstm-cpu model=$other "tasks=$corpus"; done
+    train-each tart-vectors tart-bilstm-cpu model=$other
     score tart-bilstm-vectors tart --test-rows 300 --model "other-vectors=runs/tart-vectors/{task}"
 }
 

@@ -60,7 +60,7 @@ def script(name: str) -> str:
 def ladder(folder: str, *names: str) -> str:
     """The models' means, and their paired differences."""
     results, tasks, shots = _read(folder, names)
-    return means(results, tasks, shots) + ("\n\n" + differences(results, tasks, shots) if len(names) > 1 else "")
+    return f"{means(results, tasks, shots)}\n\n{differences(results, tasks, shots)}"
 
 
 def tasks(folder: str, *names: str) -> str:

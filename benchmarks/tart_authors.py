@@ -14,7 +14,6 @@ from common import read_rows, record
 from transformers import PreTrainedTokenizerBase, set_seed
 
 from hf_fewshot import BertForTART
-from hf_fewshot.modeling.bilstm import BiLSTMModel
 
 # The values of their bin/tart.sh, and of their defaults.
 SETTINGS = {
@@ -41,7 +40,7 @@ def arrays(path: Path, tokenizer: PreTrainedTokenizerBase) -> dict[str, np.ndarr
 def main(huffpost: Path, vectors: Path, code: Path) -> None:
     """HUFFPOST has the three splits, VECTORS is a .vec file, and CODE is a clone of github.com/slei109/TART."""
     ours = BertForTART.from_pretrained(vectors)
-    matrix = next(module for module in ours.modules() if isinstance(module, BiLSTMModel)).embed_tokens.weight.data
+    matrix = ours.get_input_embeddings().get_parameter("weight").data
     train, validation, test = (
         arrays(huffpost / f"{split}.jsonl.gz", ours.tokenizer) for split in ("train", "validation", "test")
     )

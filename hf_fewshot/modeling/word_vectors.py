@@ -31,7 +31,7 @@ def save_vector_encoder(path: Path, folder: Path, max_words: int | None, seed: i
         raise ValueError(f"max_words must be a positive whole number or None, not {max_words!r}.")
     vectors: dict[str, np.ndarray] = {}
     try:
-        for word, vector in _read_vectors(path):
+        for word, vector in read_vectors(path):
             if word not in _SPECIAL_TOKENS.values():
                 vectors.setdefault(word, vector)
             if len(vectors) == max_words:
@@ -48,7 +48,7 @@ def save_vector_encoder(path: Path, folder: Path, max_words: int | None, seed: i
     _tokenizer(list(vectors)).save_pretrained(folder)
 
 
-def _read_vectors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+def read_vectors(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     """A line is a word and its numbers. The first may give the counts of words and numbers instead, as fastText's."""
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         # As bytes, since words may hold what Unicode takes for a space or the end of a line.
