@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..hub.staging import staged_file
+from .intervals import summary
 
 
 @dataclass
@@ -28,13 +29,41 @@ class Result:
         except (TypeError, ValueError):
             raise ValueError(f"{path} is not a result file. Give another --output, or another name.") from None
 
+    @classmethod
+    def open(cls, path: Path, protocol: dict[str, Any]) -> Self:
+        """The result so far, which must be of the same protocol."""
+        if not path.exists():
+            return cls(path.stem, protocol)
+        result = cls.read(path)
+        for key, value in protocol.items():
+            if result.protocol.get(key) != value:
+                raise ValueError(f"{path} has {key}={result.protocol.get(key)}, not {value}. Give another --output.")
+        result.name = path.stem
+        return result
+
     def write(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
         text = json.dumps(asdict(self), indent=1)
         with staged_file(path) as staged:
             staged.write_text(re.sub(r"\[\n[-\d.,\s]+\]", lambda numbers: "".join(numbers[0].split()), text) + "\n")
 
-    def cell(self, task: str, shots: int) -> dict[str, Any] | None:
-        return self.cells.get(task, {}).get(str(shots))
+    def has(self, task: str, shots: int, identity: dict[str, str], path: Path) -> bool:
+        """Whether this figure is measured. If so, it must be with the model and the data of `identity`."""
+        if (cell := self.cells.get(task, {}).get(str(shots))) is None:
+            return False
+        if changed := [key for key, value in identity.items() if cell[key] != value]:
+            raise ValueError(
+                f"The {changed[0]} of {task} is not the one that {path} was measured with. "
+                "Give another --output or another name, or remove that file."
+            )
+        return True
+
+    def add(
+        self, task: str, shots: int, identity: dict[str, str], scores: dict[str, list[float]], model: dict[str, Any]
+    ) -> None:
+        figures = {metric: summary([draws]) | {"draws": draws} for metric, draws in scores.items()}
+        self.cells.setdefault(task, {})[str(shots)] = identity | figures
+        self.models.setdefault(identity["model"], model)
 
     def scores(self, task: str, shots: int, metric: str = "accuracy") -> list[float]:
         return self.cells[task][str(shots)][metric]["draws"]

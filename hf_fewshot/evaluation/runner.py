@@ -1,12 +1,11 @@
 """Run a benchmark for several models, skipping the figures that their result files have."""
 
-import hashlib
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -21,10 +20,9 @@ from ..modeling.devices import device_name, find_device
 from ..modeling.fingerprint import fingerprint
 from ..modeling.loading import opened
 from ..modeling.word_vectors import is_vector_file
-from .intervals import summary
 from .results import Result
 from .scoring import Scorer
-from .suites import Problem, Protocol, load_problem
+from .suites import Protocol, load_problem
 from .tables import report
 
 
@@ -53,7 +51,7 @@ def run_benchmark(
 ) -> list[Result]:
     """Write `NAME.json` for each model into `output`, and `tables.md` for all of them."""
     problems = {task: load_problem(protocol, data, task, shots) for task in tasks}
-    results = [_open_result(output / f"{name}.json", protocol) for name in models]
+    results = [Result.open(output / f"{name}.json", protocol._asdict()) for name in models]
     load = lru_cache(1)(lambda location: _load(location, protocol.max_length, find_device(device)))
     scorer = lru_cache(1)(lambda model, task: Scorer(model, problems[task].examples, protocol.label_names))
     locations = {
@@ -66,34 +64,14 @@ def run_benchmark(
     for result, task, count in product(results, tasks, shots):
         location = locations[result.name, task, count]
         model, digest, description = load(location)
-        path, identity = output / f"{result.name}.json", {"model": digest, "data": _digest(problems[task], count)}
-        if (cell := result.cell(task, count)) is None:
-            scores = scorer(model, task).score(problems[task].draws[count])
-            cell = identity | {metric: summary([draws]) | {"draws": draws} for metric, draws in scores.items()}
-            result.cells.setdefault(task, {})[str(count)] = cell
-            result.models.setdefault(digest, description)
-            output.mkdir(parents=True, exist_ok=True)
+        path, identity = output / f"{result.name}.json", {"model": digest, "data": problems[task].fingerprint(count)}
+        if not result.has(task, count, identity, path):
+            result.add(task, count, identity, scorer(model, task).score(problems[task].draws[count]), description)
             result.write(path)
-            note(f"{result.name}, {task}, {count}-shot: {cell['accuracy']['mean']:.1f}")
-        elif changed := [key for key, value in identity.items() if cell[key] != value]:
-            raise ValueError(
-                f"The {changed[0]} of {task} is not the one that {path} was measured with. "
-                "Give another --output or another name, or remove that file."
-            )
+            note(f"{result.name}, {task}, {count}-shot: {fmean(result.scores(task, count)):.1f}")
     with staged_file(output / "tables.md") as staged:
         staged.write_text(report(results, tasks, shots) + "\n", "utf-8")
     return results
-
-
-def _open_result(path: Path, protocol: Protocol) -> Result:
-    if not path.exists():
-        return Result(path.stem, protocol._asdict())
-    result = Result.read(path)
-    for key, value in protocol._asdict().items():
-        if result.protocol.get(key) != value:
-            raise ValueError(f"{path} has {key}={result.protocol.get(key)}, not {value}. Give another --output.")
-    result.name = path.stem
-    return result
 
 
 def _load(location: str, max_length: int | None, device: torch.device) -> tuple[FewShotModel, str, dict[str, Any]]:
@@ -113,12 +91,3 @@ def _load(location: str, max_length: int | None, device: torch.device) -> tuple[
         "training": training,
     }
     return model.to(device), fingerprint(model), description
-
-
-def _digest(problem: Problem, shots: int) -> str:
-    """A fingerprint of the texts and labels in the draws."""
-    rows = [[*draw.support, *draw.queries] for draw in problem.draws[shots]]
-    numbers = {row: number for number, row in enumerate(dict.fromkeys(row for draw in rows for row in draw))}
-    examples = [(problem.examples.texts[row], problem.examples.labels[row]) for row in numbers]
-    content = json.dumps([examples, [[numbers[row] for row in draw] for draw in rows]])
-    return hashlib.sha256(content.encode()).hexdigest()[:12]

@@ -1,5 +1,7 @@
 """The benchmarks, and how each draws its support sets and queries. Draws depend on the data alone, never on a model."""
 
+import hashlib
+import json
 import random
 import warnings
 from collections.abc import Callable, Sequence
@@ -35,6 +37,14 @@ class Problem(NamedTuple):
 
     examples: Examples
     draws: dict[int, list[Draw]]
+
+    def fingerprint(self, shots: int) -> str:
+        """Of the texts and labels in the draws."""
+        rows = [[*draw.support, *draw.queries] for draw in self.draws[shots]]
+        numbers = {row: number for number, row in enumerate(dict.fromkeys(row for draw in rows for row in draw))}
+        examples = [(self.examples.texts[row], self.examples.labels[row]) for row in numbers]
+        content = json.dumps([examples, [[numbers[row] for row in draw] for draw in rows]])
+        return hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
 class Suite(NamedTuple):

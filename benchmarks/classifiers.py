@@ -1,0 +1,60 @@
+"""The classifiers that are compared, ours and the usual other choices. Each has `fit` and `predict`."""
+
+from collections.abc import Callable
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+from datasets import Dataset
+from sentence_transformers import SentenceTransformer
+from setfit import SetFitModel, Trainer, TrainingArguments
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from hf_fewshot import FewShotClassifier
+
+ENCODER, MAX_LENGTH = "sentence-transformers/all-MiniLM-L6-v2", 128
+
+
+class Logistic:
+    """Logistic regression on the frozen encoder's embeddings."""
+
+    def fit(self, texts: list[str], labels: list[str]) -> Self:
+        self.encoder = SentenceTransformer(ENCODER)
+        self.encoder.max_seq_length = MAX_LENGTH
+        self.head = LogisticRegression(C=10, max_iter=1000).fit(self.encoder.encode(texts), labels)
+        return self
+
+    def predict(self, texts: list[str]) -> Any:
+        return self.head.predict(self.encoder.encode(texts))
+
+
+class SetFit:
+    """The library itself, with the settings of its paper (Tunstall et al., 2022)."""
+
+    def fit(self, texts: list[str], labels: list[str]) -> Self:
+        self.model = SetFitModel.from_pretrained(ENCODER)
+        self.model.model_body.max_seq_length = MAX_LENGTH
+        with TemporaryDirectory() as folder:
+            settings = {"num_iterations": 20, "batch_size": 16, "num_epochs": 1, "max_length": MAX_LENGTH}
+            args = TrainingArguments(folder, save_strategy="no", report_to="none", show_progress_bar=False, **settings)
+            Trainer(self.model, args, Dataset.from_dict({"text": texts, "label": labels})).train()
+        return self
+
+    def predict(self, texts: list[str]) -> Any:
+        return self.model.predict(texts)
+
+
+def tfidf() -> Any:
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    return make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
+
+
+CLASSIFIERS: dict[str, Callable[[], Any]] = {
+    "tfidf": tfidf,
+    "logistic": Logistic,
+    "setfit": SetFit,
+    "frozen": lambda: FewShotClassifier(ENCODER, max_length=MAX_LENGTH),
+}
