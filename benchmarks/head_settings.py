@@ -12,7 +12,6 @@ from common import draw, read_rows, record
 
 from hf_fewshot import BertForProtoNet, BertForTART
 from hf_fewshot.evaluation.intervals import summary
-from hf_fewshot.modeling.prototypes import class_statistics
 from hf_fewshot.modeling.tokens import tokenize
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -45,7 +44,7 @@ def main(data: Path) -> None:
         for size, shots in SIZES.items():
             for seed in SEEDS:
                 support = [position[row["text"]] for row in draw(rows[QUERIES:], shots, seed)]
-                statistics = class_statistics(embeddings[support], torch.eye(len(classes))[labels[support]])
+                statistics = frozen.estimator(embeddings[support], torch.eye(len(classes))[labels[support]])
                 truth = labels[:QUERIES]
                 small = statistics.sizes[truth] == statistics.sizes.min()
                 for name, head in heads.items():

@@ -1,4 +1,4 @@
-"""Score a classifier of `classifiers.py` on a suite's draws, into a result file like those of `hf-fewshot benchmark`."""
+"""Score a classifier of `classifiers.py` on a suite's draws, into a result file like `hf-fewshot benchmark`'s."""
 
 import argparse
 from importlib.metadata import version
@@ -7,9 +7,9 @@ from pathlib import Path
 from classifiers import CLASSIFIERS, MAX_LENGTH
 
 from hf_fewshot.evaluation.results import Result
+from hf_fewshot.evaluation.scoring import percentages
 from hf_fewshot.evaluation.suites import SUITES, Problem, Protocol, load_problem
 from hf_fewshot.hub.provenance import provenance
-from hf_fewshot.metrics import score_episodes
 from hf_fewshot.modeling.devices import device_name, find_device
 
 
@@ -20,8 +20,7 @@ def score(name: str, problem: Problem, shots: int) -> dict[str, list[float]]:
         classifier = CLASSIFIERS[name]().fit([texts[row] for row in support], [labels[row] for row in support])
         predictions.append([classes[label] for label in classifier.predict([texts[row] for row in queries])])
         truths.append([classes[labels[row]] for row in queries])
-    scores = score_episodes(predictions, truths)
-    return {metric: [round(100 * value, 2) for value in values] for metric, values in scores.items()}
+    return percentages(predictions, truths)
 
 
 def main() -> None:

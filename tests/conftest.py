@@ -3,7 +3,7 @@ from hypothesis import settings
 
 from hf_fewshot.modeling import METHODS
 
-from .tiny import perturb, save_encoder
+from .tiny import SHIPPED_SETTINGS, perturb, save_encoder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -21,7 +21,7 @@ def method(request):
     return request.param
 
 
-@pytest.fixture
-def model(method, encoder):
+@pytest.fixture(params=[{}, SHIPPED_SETTINGS], ids=["plain", "shipped"])
+def model(method, encoder, request):
     """Each method on the tiny BERT, with weights as if trained."""
-    return perturb(method.from_pretrained(encoder))
+    return perturb(method.from_pretrained(encoder, **request.param))

@@ -3,6 +3,7 @@
 import torch
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
+from hf_fewshot.modeling.prototypes import PACE
 from hf_fewshot.modeling.tokens import tokenize
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -16,6 +17,9 @@ TEXTS = [
 LABELS = ["fruit"] * 4 + ["vehicle"] * 3 + ["weather"] * 2
 TARGETS = torch.eye(3)[[0] * 4 + [1] * 3 + [2] * 2]
 QUERIES = ["pear plum", "the tram and a van and the bus", "snow", "hail rain fog"]
+
+# What the shipped checkpoints switch on.
+SHIPPED_SETTINGS = {"inner_layers": [1], "whitening": 30, "learn_head": True}
 
 _BERT = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
 _SHAPES = {
@@ -56,7 +60,8 @@ def perturb(model, std=0.1):
     with torch.no_grad():
         for name, parameter in model.named_parameters():
             if parameter.requires_grad or "bottleneck_" in name:
-                parameter.add_(std * torch.randn(parameter.shape, generator=generator).to(parameter))
+                pace = PACE if name.endswith(("rule", "layer_weights")) else 1
+                parameter.add_(std / pace * torch.randn(parameter.shape, generator=generator).to(parameter))
     return model
 
 

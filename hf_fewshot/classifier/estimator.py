@@ -2,6 +2,8 @@
 
 import copy
 import os
+from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -21,7 +23,7 @@ from ..modeling.devices import find_device
 from ..modeling.loading import opened
 from .examples import Examples, read_examples, write_examples
 from .inference import best_classes, fork_safe, learn_task, probabilities
-from .labels import encode_labels, store_classes, stored_classes
+from .labels import describe_classes, encode_labels, store_classes, stored_classes
 from .validation import check_examples, check_texts
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -31,7 +33,11 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     """Learns to label texts from a few examples of each class, with no training loop.
 
     Args:
-        model: A Hub id or folder with a plain encoder or a checkpoint, or a loaded model, which is copied.
+        model: A shipped name, a Hub id or folder with a plain encoder or a checkpoint, or a loaded model, which is
+            copied.
+        label_names: Whether labels that are words count as evidence about their classes, beside the examples.
+        descriptions: A sentence about each class, or some of them, by label. It counts in the same way.
+        tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and often stronger.
         max_length: The tokens of each text that are read. By default, the model's own setting.
         device: Where to run. By default, on a GPU if there is one.
         progress: Whether to show progress bars on standard error.
@@ -46,11 +52,17 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self,
         model: str | os.PathLike[str] | FewShotModel | None = None,
         *,
+        label_names: bool = True,
+        descriptions: Mapping[Any, str] | None = None,
+        tune_steps: int = 0,
         max_length: int | None = None,
         device: str | torch.device | None = None,
         progress: bool = False,
     ) -> None:
         self.model = model
+        self.label_names = label_names
+        self.descriptions = descriptions
+        self.tune_steps = tune_steps
         self.max_length = max_length
         self.device = device
         self.progress = progress
@@ -58,10 +70,13 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, texts: Any, labels: Any = None) -> Self:
         """Learn from texts or (text, pair) tuples and their labels, or from a `Dataset` with `text` and `label`."""
         texts, labels = check_examples(texts, labels)
+        if not isinstance(self.tune_steps, Integral) or isinstance(self.tune_steps, bool) or self.tune_steps < 0:
+            raise ValueError(f"tune_steps must be a whole number from 0, not {self.tune_steps!r}.")
         with torch.inference_mode(False), fork_safe():
             classes, targets = encode_labels(labels)
+            names = describe_classes(classes, self.label_names, self.descriptions)
             model = self._own_model()
-            model.bind(learn_task(model, texts, targets, self.progress))
+            model.bind(learn_task(model, texts, targets, names, self.tune_steps, self.progress))
         store_classes(model.config, classes)
         model.config.text_pairs = not isinstance(texts[0], str)
         return self._set_fitted(model, list(zip(texts, labels, strict=True)))

@@ -13,7 +13,9 @@ from torch import Tensor
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
+from ..modeling.names import tokenize_classes
 from ..modeling.tokens import Text, length_batches, tokenize
+from .tuning import tune_adapters
 
 _CHUNK_SIZE = 2048  # texts that are sorted by length together
 _IMPORTING_PROCESS = os.getpid()
@@ -36,16 +38,22 @@ def fork_safe() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def learn_task(model: FewShotModel, texts: Sequence[Text], targets: Tensor, progress: bool) -> Task:
+def learn_task(
+    model: FewShotModel, texts: Sequence[Text], targets: Tensor, names: Sequence[str], tune_steps: int, progress: bool
+) -> Task:
+    """`names` has a text for each class, which may be empty. Tuning changes the model."""
     inputs, cut = tokenize(model.tokenizer, texts, model.config.max_length)
     _note_cut(model, cut, len(texts), "examples")
+    if tune_steps:
+        with _progress_bar("Tuning", tune_steps, progress) as advance:
+            tune_adapters(model, inputs, targets, tune_steps, advance)
     with _progress_bar("Learning", len(texts), progress) as advance, torch.no_grad():
         # `adapt` is one call, so the bar counts what the encoder embeds, leaving out any passes for gradients.
         def count(_encoder: torch.nn.Module, _inputs: object, embeddings: Tensor) -> None:
             advance(0 if embeddings.requires_grad else len(embeddings))
 
         with model.encoder.register_forward_hook(count):
-            return model.adapt(inputs, targets)
+            return model.adapt(inputs, targets, tokenize_classes(model.tokenizer, names, model.config.max_length))
 
 
 def probabilities(

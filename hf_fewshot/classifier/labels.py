@@ -1,6 +1,7 @@
 """Labels in the user's own type, kept in a config that holds only strings."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..modeling.config import FewShotConfig
+from ..modeling.names import readable_names
 
 Label = str | int | float | bool
 LABEL_TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
@@ -20,6 +22,21 @@ def encode_labels(labels: Sequence[Label]) -> tuple[list[Label], Tensor]:
         raise ValueError(f"All the examples are of one class, {classes[0]!r}. Give examples of at least two classes.")
     columns = {label: column for column, label in enumerate(classes)}
     return classes, torch.eye(len(classes), dtype=torch.bool)[[columns[label] for label in labels]]
+
+
+def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Mapping[Any, str] | None) -> list[str]:
+    """What the model reads about each class: its name, its description, both, or "" where it has neither."""
+    descriptions = {} if descriptions is None else descriptions
+    if not isinstance(descriptions, Mapping) or not all(isinstance(text, str) for text in descriptions.values()):
+        raise TypeError("descriptions must be a dict with a string for each label that it has.")
+    if unknown := [label for label in descriptions if label not in set(classes)]:
+        warnings.warn(f"No example has the label {unknown[0]!r}, so its description is not used.", stacklevel=3)
+    names = readable_names(classes) if use_names else [""] * len(classes)
+    parts = ((name, descriptions.get(label, "").strip()) for label, name in zip(classes, names, strict=True))
+    texts = [": ".join(filter(None, part)) for part in parts]
+    if descriptions and sum(map(bool, texts)) == 1:
+        warnings.warn("Classes are compared with each other, so the description of only one is not used.", stacklevel=3)
+    return texts
 
 
 def store_classes(config: FewShotConfig, classes: Sequence[Label]) -> None:

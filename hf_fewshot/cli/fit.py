@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..data.columns import Columns
+from ..data.descriptions import read_descriptions
 from ..data.extraction import extract_examples
 from ..data.reading import read_table
 from ..hub.filenames import EXAMPLES_FILE
@@ -18,6 +19,9 @@ def fit(
     examples: Annotated[Path, Argument(help="A file with a few labelled texts of each class.", show_default=False)],
     output: Annotated[Path, Option("--output", "-o", help="The folder to save to.", show_default=False)],
     model: options.Model = None,
+    label_names: options.LabelNames = True,
+    descriptions: options.Descriptions = None,
+    tune_steps: options.TuneSteps = 0,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
@@ -34,9 +38,18 @@ def fit(
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(text_column, pair_column, label_column)
     texts, labels = extract_examples(read_table(examples, columns), columns)
+    described = descriptions and read_descriptions(descriptions, labels)
 
     from ..classifier import FewShotClassifier
 
-    classifier = FewShotClassifier(model, max_length=max_length, device=device, progress=True).fit(texts, labels)
+    classifier = FewShotClassifier(
+        model,
+        label_names=label_names,
+        descriptions=described,
+        tune_steps=tune_steps,
+        max_length=max_length,
+        device=device,
+        progress=True,
+    ).fit(texts, labels)
     classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
     note(f"Saved a classifier of {len(classifier.classes_)} classes to {output}.")

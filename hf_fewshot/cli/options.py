@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..hub.shipped import DEFAULT
+
 Texts = Annotated[Path, Argument(help="The texts to label: a CSV, TSV or JSON Lines file.", show_default=False)]
 Output = Annotated[
     Path | None,
@@ -12,8 +14,14 @@ Output = Annotated[
 ]
 Model = Annotated[
     str | None,
-    Option(help="A Hub id or a folder, with a plain encoder or a checkpoint.", show_default="all-MiniLM-L6-v2"),
+    Option(help="A shipped name, or a Hub id or folder with a plain encoder or a checkpoint.", show_default=DEFAULT),
 ]
+LabelNames = Annotated[bool, Option(help="Let labels that are words count as evidence about their classes.")]
+Descriptions = Annotated[
+    Path | None,
+    Option(help="A file with the columns label and description: a sentence about each class.", show_default=False),
+]
+TuneSteps = Annotated[int, Option(min=0, help="Train the adapters on the examples for this many steps, such as 30.")]
 TextColumn = Annotated[str | None, Option(help="The column with the texts.", show_default="found by name")]
 PairColumn = Annotated[
     str | None, Option(help="The column with each pair's second text.", show_default="found by name")

@@ -81,12 +81,15 @@ def _cells(table: Table, column: int) -> list[Any]:
     return cells
 
 
+def spelling_key(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+
+
 def merge_spellings(path: Path, labels: list[str]) -> list[str]:
     """Labels that differ only in case and spacing are one class, under its commonest spelling."""
     spellings: dict[str, Counter[str]] = {}
     for label in labels:
-        key = " ".join(unicodedata.normalize("NFC", label).casefold().split())
-        spellings.setdefault(key, Counter())[label] += 1
+        spellings.setdefault(spelling_key(label), Counter())[label] += 1
     names: dict[str, str] = {}
     for counts in spellings.values():
         name = max(sorted(counts), key=counts.__getitem__).strip()

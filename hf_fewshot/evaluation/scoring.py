@@ -1,6 +1,7 @@
 """Score one model on one task's draws."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,7 +10,8 @@ from ..data.extraction import Examples
 from ..metrics import score_episodes
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.tokens import Inputs, Text, length_batches, tokenize
+from ..modeling.names import readable_names, tokenize_classes
+from ..modeling.tokens import Inputs, length_batches, select, tokenize
 from .suites import Draw
 
 
@@ -17,55 +19,56 @@ class Scorer:
     """Where the model allows it, a text is embedded once, however many draws have it."""
 
     def __init__(self, model: FewShotModel, examples: Examples, label_names: bool) -> None:
-        self.model, self.label_names = model, label_names
-        classes = {label: index for index, label in enumerate(sorted(set(examples.labels)))}
-        self.labels = torch.tensor([classes[label] for label in examples.labels])
-        # The classes' names are further rows, after the examples.
-        pairs = not isinstance(examples.texts[0], str)
-        self.texts: list[Text] = [*examples.texts, *((str(name), "") if pairs else str(name) for name in classes)]
+        self.model, self.texts, self.label_names = model, examples.texts, label_names
+        self.classes = sorted(set(examples.labels))
+        numbers = {label: index for index, label in enumerate(self.classes)}
+        self.labels = torch.tensor([numbers[label] for label in examples.labels])
         self.embeddings: dict[int, Tensor] = {}
 
     @torch.no_grad()
     def score(self, draws: Sequence[Draw]) -> dict[str, list[float]]:
         """The accuracy and the macro F1 of each draw, in percent."""
-        predictions = []
+        predictions, any_task = [], None
         for draw in draws:
             classes, positions = self.labels[list(draw.support)].unique(return_inverse=True)
-            targets = torch.eye(len(classes), dtype=torch.bool)[positions]
-            names = (len(self.labels) + classes).tolist() if self.label_names else []
-            if self.model.embeds_without_task:
-                if draw is draws[0]:
-                    rows = {row for other in draws for row in (*other.support, *other.queries)}
-                    self._embed(rows | set(range(len(self.labels), len(self.texts))), draw, targets)
-                logits = self._logits_of_embedded(draw, targets, names)
+            targets, names = torch.eye(len(classes), dtype=torch.bool)[positions], self._names(classes)
+            if not self.model.embeds_without_task:
+                logits = self._logits(draw, self.model.adapt(self._inputs(draw.support), targets, names))
             else:
-                logits = self._logits(draw, self._adapt(draw, targets, names))
+                if any_task is None:
+                    any_task = self.model.adapt(self._inputs(draw.support), targets)
+                    self._embed({row for other in draws for row in (*other.support, *other.queries)}, any_task)
+                logits = self._logits_of_embedded(draw, targets, names, any_task)
             if not logits.isfinite().all():
                 raise ValueError(f"'{self.model.name_or_path}' gives scores that are not numbers. Did it diverge?")
             predictions.append(classes[logits.argmax(1).cpu()].numpy())
-        scores = score_episodes(predictions, [self.labels[list(draw.queries)].numpy() for draw in draws])
-        return {name: [round(100 * value, 2) for value in values] for name, values in scores.items()}
+        return percentages(predictions, [self.labels[list(draw.queries)].numpy() for draw in draws])
 
-    def _adapt(self, draw: Draw, targets: Tensor, names: list[int]) -> Task:
-        return self.model.adapt(self._inputs(draw.support), targets, self._inputs(names) if names else None)
+    def _names(self, classes: Tensor) -> Inputs | None:
+        texts = readable_names([self.classes[index] for index in classes]) if self.label_names else []
+        return tokenize_classes(self.model.tokenizer, texts, self.model.config.max_length)
 
     def _logits(self, draw: Draw, task: Task) -> Tensor:
         batches = length_batches(self._inputs(draw.queries), self.model.device)
         order, logits = zip(*((rows, self.model.classify(batch, task)) for rows, batch in batches), strict=True)
         return torch.cat(logits)[torch.cat(order).argsort()]
 
-    def _embed(self, rows: set[int], draw: Draw, targets: Tensor) -> None:
-        """Any task will do, so it takes that of one draw."""
+    def _embed(self, rows: set[int], task: Task) -> None:
         if new := sorted(rows - self.embeddings.keys()):
-            embeddings = self.model.embed(self._inputs(new), self._adapt(draw, targets, []))
-            self.embeddings.update(zip(new, embeddings, strict=True))
+            self.embeddings.update(zip(new, self.model.embed(self._inputs(new), task), strict=True))
 
-    def _logits_of_embedded(self, draw: Draw, targets: Tensor, names: list[int]) -> Tensor:
-        support, queries = (
-            torch.stack([self.embeddings[row] for row in rows]) for rows in ([*draw.support, *names], draw.queries)
-        )
-        targets = torch.cat([targets, torch.eye(len(names), targets.shape[1], dtype=torch.bool)])
-        return self.model.classify_embedded(support, targets, queries)
+    def _logits_of_embedded(self, draw: Draw, targets: Tensor, names: Inputs | None, task: Task) -> Tensor:
+        support, queries = (torch.stack([self.embeddings[row] for row in rows]) for rows in draw)
+        if names is not None:
+            present = names["attention_mask"].bool().any(1)
+            support = torch.cat([support, self.model.embed(select(names, present), task)])
+            targets = torch.cat([targets, torch.eye(len(present), dtype=torch.bool)[present]])
+        return self.model.classify_embedded(support, targets, queries, torch.arange(len(support)) >= len(draw.support))
 
     def _inputs(self, rows: Sequence[int]) -> Inputs:
         return tokenize(self.model.tokenizer, [self.texts[row] for row in rows], self.model.config.max_length)[0]
+
+
+def percentages(predictions: Sequence[Any], truths: Sequence[Any]) -> dict[str, list[float]]:
+    scores = score_episodes(predictions, truths)
+    return {name: [round(100 * value, 2) for value in values] for name, values in scores.items()}

@@ -1,4 +1,4 @@
-"""Find a model's files, in a folder or on the Hub."""
+"""Find a model's files, in a folder, in the package or on the Hub."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from typing import Any
 from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
 
 from .filenames import PYTORCH_WEIGHTS, SAFETENSORS, SMALL_FILES
+from .shipped import shipped_folders
 
 DOWNLOAD_OPTIONS = ("cache_dir", "token", "local_files_only", "force_download")
 
@@ -22,7 +23,7 @@ class Checkpoint:
     """A model's files in the local `folder`. Weights are only downloaded when they are asked for.
 
     `commit` is the Hub commit that all the files come from, or `None` for a folder on disk. With `hub_only`,
-    `name` is never taken for a folder.
+    `name` is never taken for a folder. A shipped name comes before a folder called the same: write that `./name`.
     """
 
     def __init__(
@@ -35,7 +36,9 @@ class Checkpoint:
     ) -> None:
         self.name, self.subfolder, self.options = os.fspath(name), subfolder or "", options
         self.commit: str | None = None
-        if self.name and not hub_only and Path(name).expanduser().is_dir():
+        if isinstance(name, str) and not hub_only and (shipped := shipped_folders().get(name)):
+            self.folder = shipped / self.subfolder
+        elif self.name and not hub_only and Path(name).expanduser().is_dir():
             self.folder = Path(name, self.subfolder).expanduser().absolute()
         elif not hub_only and Path(name).expanduser().is_file():
             raise CheckpointError(f"'{self.name}' is a file. Give a model's folder, or word vectors that end in .vec.")
@@ -92,7 +95,8 @@ class Checkpoint:
         except errors.HfHubHTTPError as error:
             raise CheckpointError(
                 f"'{self.name}' is not a folder, and the Hugging Face Hub has no such model or refuses it "
-                f"(HTTP {error.response.status_code}). Check the name; for a private model run `hf auth login`."
+                f"(HTTP {error.response.status_code}). Check the name; for a private model run `hf auth login`. "
+                f"The shipped models are {', '.join(shipped_folders())}."
             ) from error
         except (errors.RevisionResolutionError, errors.LocalEntryNotFoundError) as error:
             revision = f" --revision {self.commit}" if self.commit else ""

@@ -19,7 +19,7 @@ from .adapter import Routes, checkpoint_routed
 from .config import MIN_LENGTH, FewShotConfig
 from .encoder import TextEncoder
 from .loading import load, opened
-from .prototypes import ClassStatistics, class_statistics
+from .prototypes import ClassEstimator, ClassStatistics
 from .saving import save
 from .support import Support, prepare_support
 from .tokens import Inputs
@@ -49,6 +49,7 @@ class FewShotModel(PreTrainedModel):
         self.set_max_length(min(config.max_length, self.longest_text))
         if config.logit_scale is not None:
             self.log_scale = nn.Parameter(torch.zeros(()))
+        self.estimator = ClassEstimator(config)
         self._build()
 
         self.bound_task = nn.Module()
@@ -69,10 +70,11 @@ class FewShotModel(PreTrainedModel):
             support_inputs: The tokenised examples, padded on the right.
             support_targets: [texts, classes] of 0 and 1. A text may have several classes.
             class_inputs: A tokenised name or description for each class. With these a class needs no example.
+                A row that is all padding gives its class no name.
         """
         support = prepare_support(support_inputs, support_targets, class_inputs)
         description = self._describe(support)
-        return {**description, **self._head(self.embed(support.inputs, description), support.targets)}
+        return {**description, **self._head(self.embed(support.inputs, description), support.targets, support.named)}
 
     def classify(self, query_inputs: Inputs, task: Task) -> Tensor:
         """The logits [texts, classes] of one batch of tokenised texts, in float32 or better."""
@@ -82,9 +84,14 @@ class FewShotModel(PreTrainedModel):
         """The embeddings [texts, embedding size] of any number of tokenised texts, as `task` has them."""
         return self.encoder.embed_all(inputs, self._routes(task))
 
-    def classify_embedded(self, support: Tensor, support_targets: Tensor, queries: Tensor) -> Tensor:
-        """What `adapt` and `classify` give, from the results of `embed`. It holds where `embeds_without_task` does."""
-        return self._logits(queries, self._head(support, support_targets))
+    def classify_embedded(
+        self, support: Tensor, support_targets: Tensor, queries: Tensor, named: Tensor | None = None
+    ) -> Tensor:
+        """What `adapt` and `classify` give, from the results of `embed`. It holds where `embeds_without_task` does.
+
+        `named` [texts] marks the rows of `support` that are names of classes.
+        """
+        return self._logits(queries, self._head(support, support_targets, named))
 
     def bind(self, task: Task, trainable: bool = False) -> Self:
         """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
@@ -169,9 +176,12 @@ class FewShotModel(PreTrainedModel):
         """
         save(self, Path(save_directory), include_encoder, **kwargs)
 
-    def _head(self, embeddings: Tensor, targets: Tensor) -> Task:
-        with torch.autocast(embeddings.device.type, enabled=False):
-            return self._fit_head(class_statistics(embeddings, targets.to(embeddings.device)))
+    def _head(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> Task:
+        device = embeddings.device
+        with torch.autocast(device.type, enabled=False):
+            return self._fit_head(
+                self.estimator(embeddings, targets.to(device), named if named is None else named.to(device))
+            )
 
     def _logits(self, embeddings: Tensor, task: Task) -> Tensor:
         with torch.autocast(embeddings.device.type, enabled=False):
@@ -204,7 +214,7 @@ class FewShotModel(PreTrainedModel):
     def _fresh_task(self, classes: int) -> Task:
         """A random task, as the start for training on ordinary labelled batches."""
         embeddings = nn.functional.normalize(torch.randn(classes, self.encoder.embedding_size))
-        return self._fit_head(class_statistics(embeddings, torch.eye(classes)))
+        return self._head(embeddings, torch.eye(classes))
 
     def _scale(self, statistics: ClassStatistics) -> Tensor:
         """The task's inverse temperature. In units of the spread, one setting suits every encoder."""

@@ -17,6 +17,8 @@ class FewShotConfig(PreTrainedConfig):
     Args:
         encoder_config: The config of the transformer.
         pooling: How token states become one embedding. `"pooler"` is BERT's frozen dense layer on [CLS].
+        inner_layers: Layers, counted from 1, whose mean states are put before the last layer's embedding. Each part
+            then has unit length and a learned weight.
         normalize: Whether embeddings are scaled to unit length.
         prefix_ids: Tokens put after [CLS] in every text, such as E5's "query:".
         max_length: The tokens of a text or pair that are read, not counting the prefix.
@@ -26,6 +28,9 @@ class FewShotConfig(PreTrainedConfig):
         logit_scale: Where the learned inverse temperature starts, in units of the examples' variance. With `None`
             logits are not scaled, as in both papers.
         balance_classes: Whether to remove the advantage of classes with more examples. Equal sizes are not affected.
+        name_weight: The examples that a class's name is worth, if the names agree with the examples.
+        whitening: How far directions in which the examples of a class vary are played down. 0 keeps plain distances.
+        learn_head: Whether those two and the temperature are learned as functions of the task's size.
         seed: Seeds fresh weights, and whatever `adapt` samples.
     """
 
@@ -33,6 +38,7 @@ class FewShotConfig(PreTrainedConfig):
 
     encoder_config: Any = None
     pooling: Literal["mean", "cls", "max", "pooler"] = "mean"
+    inner_layers: list[int] | None = None
     normalize: bool = True
     prefix_ids: list[int] | None = None
     max_length: int = 512
@@ -41,6 +47,9 @@ class FewShotConfig(PreTrainedConfig):
     projection_dropout: float | int = 0.1
     logit_scale: float | int | None = 14.0
     balance_classes: bool = True
+    name_weight: float | int = 2.0
+    whitening: float | int = 0.0
+    learn_head: bool = False
     seed: int = 0
 
     # Written by loading and saving.
@@ -63,5 +72,9 @@ class FewShotConfig(PreTrainedConfig):
     def validate_settings(self) -> None:
         if self.logit_scale is not None and self.logit_scale <= 0:
             raise ValueError(f"logit_scale must be positive or None, not {self.logit_scale}.")
+        if self.name_weight <= 0:
+            raise ValueError(f"name_weight must be positive, not {self.name_weight}.")
+        if self.whitening < 0:
+            raise ValueError(f"whitening must not be negative, and it is {self.whitening}.")
         if len(self.id2label or ()) < 2 or self.problem_type not in (None, "single_label_classification"):
             raise ValueError("These models choose one of two or more classes, so num_labels and problem_type must too.")

@@ -3,12 +3,17 @@
 import torch
 from peft import inject_adapter_in_model
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 from transformers import PreTrainedModel
 
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
 from .backbones import find_backbone, position_limit
 from .config import FewShotConfig
+from .layers import watch_layers, watched_states
+from .prototypes import PACE
 from .tokens import Inputs, length_batches
+
+_INNER_LOG_WEIGHT = -0.5  # where an inner layer starts, against the last
 
 
 class TextEncoder(nn.Module):
@@ -31,11 +36,15 @@ class TextEncoder(nn.Module):
                 module.requires_grad_(True)
 
         self.width: int = backbone.config.hidden_size
-        self.embedding_size = config.projection_size or self.width
+        parts = 1 + len(config.inner_layers or ())
+        if config.inner_layers:
+            watch_layers(backbone, config.inner_layers)
+            self.layer_weights = nn.Parameter(torch.tensor([_INNER_LOG_WEIGHT / PACE] * (parts - 1) + [0.0]))
+        self.embedding_size = config.projection_size or parts * self.width
         self.projection: nn.Module = nn.Identity()
         if config.projection_size:
             dropout = nn.Dropout(config.projection_dropout)
-            self.projection = nn.Sequential(dropout, nn.Linear(self.width, config.projection_size))
+            self.projection = nn.Sequential(dropout, nn.Linear(parts * self.width, config.projection_size))
 
     @property
     def adapters(self) -> list[BottleneckLayer]:
@@ -47,7 +56,7 @@ class TextEncoder(nn.Module):
         inputs = self._backbone_inputs(inputs)
         if inputs["input_ids"].shape[1] > self.positions:
             raise ValueError(f"The encoder reads at most {self.positions} tokens. Tokenise with truncation=True.")
-        with routed(routes):
+        with routed(routes), watched_states() as inner:
             outputs = self.backbone(**inputs, return_dict=True)
         states, mask = outputs.last_hidden_state, inputs["attention_mask"][..., None]
         precise = torch.promote_types(states.dtype, torch.float32)
@@ -60,8 +69,12 @@ class TextEncoder(nn.Module):
                 pooled = states[:, 0]
             case "pooler":
                 pooled = outputs.pooler_output
+        if inner:
+            parts = torch.stack([*((layer.to(precise) * mask).sum(1) for layer in inner), pooled.to(precise)], dim=1)
+            weights = normalize((PACE * self.layer_weights.to(precise)).exp(), dim=0)
+            pooled = (normalize(parts, dim=2) * weights[:, None]).flatten(1)
         embeddings = self.projection(pooled.to(states.dtype)).to(precise)
-        return nn.functional.normalize(embeddings) if self.normalize else embeddings
+        return normalize(embeddings) if self.normalize else embeddings
 
     def embed_all(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
         """Embed any number of texts, in batches of similar length."""

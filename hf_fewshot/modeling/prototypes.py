@@ -3,36 +3,102 @@
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity
+
+from .config import FewShotConfig
+
+# Adam moves every weight at about the learning rate, and these few have much further to go than an adapter's.
+PACE = 10
+_LARGEST_SIZE = 128  # Beyond this many classes or examples a class, the learned rule is not extrapolated.
+_COVARIANCE_PRIOR = 20  # With this many examples, their covariance has half of its full weight.
+_AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
 
 
 class ClassStatistics(NamedTuple):
     prototypes: Tensor  # [classes, embedding size]: the class means
-    sizes: Tensor  # [classes]
+    sizes: Tensor  # [classes]: in examples, a name being worth some number of them
     # [classes]: a mean of n examples is off by noise of squared length σ²/n, which adds to its squared norm and to its
     # squared distance from every query. This is that term less its average, so it is zero for classes of equal size.
     excess_noise: Tensor
     # The unit for squared distances: the examples' variance, widened by the uncertainty of the prototypes.
     spread: Tensor
     squared_length: Tensor  # the mean of the embeddings'
+    # [examples, embedding size]: R, such that the shrunk covariance within classes is I + RᵀR. `None` leaves it at I.
+    residuals: Tensor | None
+
+    def whiten(self, rows: Tensor) -> Tensor:
+        """`rows` times the inverse of that covariance, by the smaller of two equivalent systems."""
+        if self.residuals is None:
+            return rows
+        residuals = self.residuals
+        if len(residuals) < residuals.shape[1]:
+            return rows - _solve_ridge(residuals @ residuals.T, residuals @ rows.T).T @ residuals
+        return _solve_ridge(residuals.T @ residuals, rows.T).T
 
 
-def class_statistics(embeddings: Tensor, targets: Tensor) -> ClassStatistics:
-    """Summarise `embeddings` [texts, embedding size] by the classes that `targets` [texts, classes] gives them."""
-    texts, classes = targets.nonzero(as_tuple=True)
-    members = embeddings[texts]
-    sizes = torch.bincount(classes).to(members.dtype)
-    prototypes = members.new_zeros(len(sizes), members.shape[1]).index_add(0, classes, members) / sizes[:, None]
+class ClassEstimator(nn.Module):
+    """Summarises the classes. With `learn_head`, how far it trusts each kind of evidence follows the task's size."""
 
-    within_variance = (members - prototypes[classes]).square().sum() / max(len(members) - len(sizes), 1)
-    uncertainty = 1 / sizes
-    squared_length = members.square().sum(1).mean()
-    # The floor keeps logits finite, also in half precision, when all the examples are the same.
-    variance = members.var(0).sum().clamp(min=1e-3 * squared_length)
-    return ClassStatistics(
-        prototypes,
-        sizes,
-        excess_noise=within_variance * (uncertainty - uncertainty.mean()),
-        spread=variance * (1 + uncertainty.mean()),
-        squared_length=squared_length,
-    )
+    def __init__(self, config: FewShotConfig) -> None:
+        super().__init__()
+        self.name_weight, self.whitening = config.name_weight, config.whitening
+        # From 1, log classes and log examples a class, to the logs of four factors.
+        self.rule = nn.Parameter(torch.zeros(4, 3)) if config.learn_head else None
+
+    def forward(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> ClassStatistics:
+        """Takes `embeddings` [texts, embedding size], `targets` [texts, classes], and which texts are class names."""
+        count, (texts, classes) = targets.shape[1], targets.nonzero(as_tuple=True)
+        members = embeddings[texts]
+        is_example = torch.ones_like(classes, dtype=torch.bool) if named is None else ~named[texts]
+        examples, owners = members[is_example], classes[is_example]
+        sizes = torch.bincount(owners, minlength=count).to(members.dtype)
+        totals = members.new_zeros(count, members.shape[1]).index_add(0, owners, examples)
+        means = totals / sizes.clamp(min=1)[:, None]
+        residuals = examples - means[owners]
+        within_variance = residuals.square().sum() / (len(examples) - sizes.count_nonzero()).clamp(min=1)
+        sharpness, whitening, name_weight, name_odds = self._factors(count, len(examples) / count, members)
+
+        if len(examples) < len(members):
+            owners = classes[~is_example]
+            names, agreement = _align_names(members[~is_example], means[owners], sizes[owners] > 0)
+            weight = self.name_weight * name_weight * (_AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
+            totals = totals.index_add(0, owners, weight * names)
+            sizes = sizes.index_add(0, owners, weight.expand(len(owners)))
+            members = torch.cat([examples, names])
+
+        uncertainty = 1 / sizes
+        squared_length = members.square().sum(1).mean()
+        # The floor keeps logits finite, also in half precision, when all the examples are the same.
+        variance = members.var(0).sum().clamp(min=1e-3 * squared_length)
+        strength = self.whitening * whitening / variance / (len(examples) + _COVARIANCE_PRIOR)
+        return ClassStatistics(
+            totals / sizes[:, None],
+            sizes,
+            excess_noise=within_variance * (uncertainty - uncertainty.mean()),
+            spread=variance * (1 + uncertainty.mean()) / sharpness,
+            squared_length=squared_length,
+            residuals=residuals * strength.sqrt() if self.whitening else None,
+        )
+
+    def _factors(self, classes: int, shots: float, like: Tensor) -> Tensor:
+        if self.rule is None:
+            return like.new_ones(4)
+        sizes = like.new_tensor([classes, shots]).clamp(1, _LARGEST_SIZE)
+        return (PACE * self.rule.to(like) @ torch.cat([like.new_ones(1), (sizes / 4).log()])).exp()
+
+
+def _align_names(names: Tensor, means: Tensor, has_examples: Tensor) -> tuple[Tensor, Tensor]:
+    """Move the names to where the examples are, and give the cosine between how they differ and how the means do.
+
+    A few words lie apart from whole texts, all in much the same direction. Only their differences tell classes apart.
+    """
+    if not has_examples.any():
+        return names, names.new_zeros(())
+    own, means = names[has_examples], means[has_examples]
+    agreement = cosine_similarity((own - own.mean(0)).flatten(), (means - means.mean(0)).flatten(), dim=0)
+    return names - own.mean(0) + means.mean(0), agreement.detach()
+
+
+def _solve_ridge(gram: Tensor, right: Tensor) -> Tensor:
+    return torch.linalg.solve(gram + torch.eye(len(gram), dtype=gram.dtype, device=gram.device), right)

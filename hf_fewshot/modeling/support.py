@@ -12,10 +12,11 @@ from .tokens import Inputs, concatenate, select
 class Support(NamedTuple):
     inputs: Inputs
     targets: Tensor  # [texts, classes] of bool
+    named: Tensor  # [texts] of bool: which are names of classes, and not examples
 
 
 def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None = None) -> Support:
-    """Check the arguments of `adapt`. The name of a class counts as one more example of it."""
+    """Check the arguments of `adapt`. The names of the classes join the examples as further rows."""
     count, device = len(inputs["input_ids"]), inputs["input_ids"].device
     if targets.ndim != 2 or len(targets) != count:
         raise ValueError(f"support_targets must have the shape [{count} texts, classes], not {list(targets.shape)}.")
@@ -27,12 +28,13 @@ def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None
     if class_inputs is not None:
         if len(class_inputs["input_ids"]) != classes:
             raise ValueError(f"class_inputs has {len(class_inputs['input_ids'])} texts for {classes} classes.")
-        inputs = concatenate([inputs, class_inputs])
-        targets = torch.cat([targets, torch.eye(classes, dtype=torch.bool, device=device)])
+        if (present := class_inputs["attention_mask"].bool().any(1)).any():
+            inputs = concatenate([inputs, select(class_inputs, present)])
+            targets = torch.cat([targets, torch.eye(classes, dtype=torch.bool, device=device)[present]])
     if empty := (~targets.any(0)).nonzero().flatten().tolist():
         raise ValueError(f"The classes {empty} have no example. Give them one, or pass class_inputs.")
     order = _canonical_order(inputs, targets).to(device)
-    return Support(select(inputs, order), targets[order])
+    return Support(select(inputs, order), targets[order], order >= count)
 
 
 def _canonical_order(inputs: Inputs, targets: Tensor) -> Tensor:

@@ -61,7 +61,7 @@ class BertForTART(FewShotModel):
 
     def _fit_head(self, statistics: ClassStatistics) -> Task:
         prototypes = self._unit_prototypes(statistics)
-        inverse = _ridge_inverse(prototypes, self._ridge(statistics.sizes))
+        inverse = _ridge_inverse(prototypes, statistics.whiten(prototypes), self._ridge(statistics.sizes))
         # The head sees directions only, so the spread is taken relative to the embeddings' squared length.
         directions = statistics._replace(spread=statistics.spread / statistics.squared_length)
         task = {"inverse": inverse, "scale": self._scale(directions)}
@@ -102,11 +102,15 @@ class BertForTART(FewShotModel):
         return self.config.ridge * len(sizes) * change.exp()
 
 
-def _ridge_inverse(prototypes: Tensor, ridge: Tensor) -> Tensor:
-    """(1 + λ) Pᵀ(PPᵀ + λI)⁻¹, which is P⁺ at λ = 0 and tends to Pᵀ as λ grows."""
-    rows, ridge = prototypes.cpu().double(), ridge.cpu().double()  # On the CPU, since not every GPU has float64.
-    gram = rows @ rows.T + (ridge + _JITTER) * torch.eye(len(rows), dtype=rows.dtype)
-    return ((1 + ridge) * torch.linalg.solve(gram, rows).T).to(prototypes)
+def _ridge_inverse(prototypes: Tensor, whitened: Tensor, ridge: Tensor) -> Tensor:
+    """(1 + λ) Pᵀ(PPᵀ + λI)⁻¹, which is P⁺ at λ = 0 and tends to Pᵀ as λ grows.
+
+    With a covariance Σ, `whitened` is PΣ⁻¹ and takes the place of P in Pᵀ. That is ridge regression on all examples.
+    """
+    # On the CPU, since not every GPU has float64.
+    rows, columns, ridge = (part.cpu().double() for part in (prototypes, whitened, ridge))
+    gram = rows @ columns.T + (ridge + _JITTER) * torch.eye(len(rows), dtype=rows.dtype)
+    return ((1 + ridge) * torch.linalg.solve(gram, columns).T).to(prototypes)
 
 
 def _transform(embeddings: Tensor, task: Task) -> Tensor:

@@ -10,9 +10,10 @@ from ..modeling.config import MIN_LENGTH
 from .shape import EpisodeShape
 
 _COUNTS = (
-    *("episodes_per_epoch", "eval_episodes", "gradient_accumulation_steps"),
+    *("episodes_per_epoch", "eval_episodes", "max_support", "gradient_accumulation_steps"),
     *("per_device_train_batch_size", "per_device_eval_batch_size"),
 )
+_SHARES = ("unequal_share", "named_share", "misnamed_share")
 
 
 @dataclass
@@ -27,6 +28,19 @@ class EpisodicTrainingArguments(TrainingArguments):
     )
     shots: list[int] = field(default_factory=lambda: [4], metadata={"help": "Support texts of each class."})
     queries: int = field(default=4, metadata={"help": "Query texts of each class."})
+    log_uniform: bool = field(
+        default=False, metadata={"help": "Draw ways and shots evenly on a log scale, so that small ones are commoner."}
+    )
+    max_support: int | None = field(
+        default=None, metadata={"help": "Fewer shots where the support set would be larger, and half as many queries."}
+    )
+    unequal_share: float = field(
+        default=0.0, metadata={"help": "The share of episodes in which each class has from 1 to `shots` texts."}
+    )
+    named_share: float = field(default=0.0, metadata={"help": "The share of episodes that come with their labels."})
+    misnamed_share: float = field(
+        default=0.0, metadata={"help": "The share of episodes whose classes are named by random words."}
+    )
     eval_ways: list[int] | None = field(default=None, metadata={"help": "`ways` in evaluation, if it differs."})
     eval_shots: list[int] | None = field(default=None, metadata={"help": "`shots` in evaluation, if it differs."})
     eval_queries: int | None = field(default=None, metadata={"help": "`queries` in evaluation, if it differs."})
@@ -79,6 +93,8 @@ class EpisodicTrainingArguments(TrainingArguments):
                 raise ValueError(f"{name} must be at least 1, not {count}.")
         if self.episode_max_length is not None and self.episode_max_length < MIN_LENGTH:
             raise ValueError(f"episode_max_length must be at least {MIN_LENGTH}, not {self.episode_max_length}.")
+        if not all(0 <= getattr(self, name) <= 1 for name in _SHARES) or self.named_share + self.misnamed_share > 1:
+            raise ValueError(f"{', '.join(_SHARES)} must each be from 0 to 1, and so must the sum of the last two.")
         self.episode_shape(training=True)
         self.episode_shape(training=False)
         self.remove_unused_columns = False  # Episodes are made from the columns, not of them.
@@ -90,7 +106,8 @@ class EpisodicTrainingArguments(TrainingArguments):
             special = None if training else getattr(self, f"eval_{name}")
             return getattr(self, name) if special is None else special
 
-        return EpisodeShape.of(setting("ways"), setting("shots"), setting("queries"))
+        others = {name: getattr(self, name) for name in ("log_uniform", "max_support", *_SHARES)}
+        return EpisodeShape.of(setting("ways"), setting("shots"), setting("queries"), **others)
 
     @property
     def n_gpu(self) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..modeling.names import tokenize_classes
 from ..modeling.tokens import tokenize
 from .shape import EpisodeShape
 from .tasks import Task
@@ -46,18 +47,32 @@ class Episodes(torch.utils.data.Dataset):
             task = self.tasks[number % len(self.tasks)]
         else:
             task = self.tasks[generator.choice(len(self.tasks), p=self.shares)]
-        ways, shots = int(generator.choice(task.ways)), int(generator.choice(self.shape.shots))
-        classes = generator.choice(len(task.classes), ways, replace=False)
-        rows = np.stack([generator.choice(task.classes[c], shots + self.shape.queries, replace=False) for c in classes])
+        shots, queries = self.shape.draw(task.ways, generator)
+        classes = generator.choice(len(task.classes), len(shots), replace=False)
+        rows = [
+            generator.choice(task.classes[index], count + queries, replace=False)
+            for index, count in zip(classes, shots, strict=True)
+        ]
         support, query = (
-            tokenize(self.tokenizer, task.texts(part.flatten()), self.max_length)[0]
-            for part in (rows[:, :shots], rows[:, shots:])
+            tokenize(self.tokenizer, task.texts(np.concatenate([own[part] for own in rows])), self.max_length)[0]
+            for part in (slice(-queries), slice(-queries, None))
         )
         inputs = {
             **query,
-            "labels": torch.arange(ways).repeat_interleave(self.shape.queries),
+            "labels": torch.arange(len(classes)).repeat_interleave(queries),
             "support_inputs": support,
-            "support_targets": torch.eye(ways, dtype=torch.bool).repeat_interleave(shots, dim=0),
+            "support_targets": torch.eye(len(classes), dtype=torch.bool).repeat_interleave(torch.tensor(shots), dim=0),
         }
-        most_ways = max(task.ways[-1] for task in self.tasks)
-        return {"inputs": inputs, "seed": int(generator.integers(2**63)), "most_ways": most_ways}
+        seed = int(generator.integers(2**63))
+        if names := tokenize_classes(self.tokenizer, self._names(task, classes, generator), self.max_length):
+            inputs["class_inputs"] = names
+        return {"inputs": inputs, "seed": seed, "most_ways": max(task.ways[-1] for task in self.tasks)}
+
+    def _names(self, task: Task, classes: np.ndarray, generator: np.random.Generator) -> list[str]:
+        """The classes' own names, or names that say nothing about them, or none."""
+        chance = generator.random()
+        if chance < self.shape.named_share:
+            return [task.names[index] for index in classes]
+        if chance < self.shape.named_share + self.shape.misnamed_share:
+            return self.tokenizer.batch_decode(generator.integers(len(self.tokenizer), size=(len(classes), 1)))
+        return []

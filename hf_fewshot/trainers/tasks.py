@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from datasets import ClassLabel, Dataset
 
+from ..modeling.names import readable_names
 from ..modeling.tokens import Text
 from .shape import EpisodeShape
 
@@ -16,7 +17,8 @@ class Task:
     """A dataset that is known to have enough for every episode of `shape`."""
 
     def __init__(self, name: str, dataset: Dataset, shape: EpisodeShape, drop_small_classes: bool) -> None:
-        self.classes = _class_rows(name, dataset, shape.class_size, "shots and queries", drop_small_classes)
+        classes = _class_rows(name, dataset, shape.class_size, "shots and queries", drop_small_classes)
+        self.classes, self.names = list(classes.values()), readable_names(list(classes))
         self.name, self.dataset, self.size = name, dataset.with_format(None), sum(map(len, self.classes))
         count = len(self.classes)
         ways = shape.ways or range(max(count, 2), count + 1)
@@ -34,7 +36,7 @@ def hold_out_rows(
     """Split every class in two, with enough on each side for its episodes."""
     purpose = "the shots and queries of training and of validation"
     generator, train, validation = np.random.default_rng(seed), [], []
-    for rows in _class_rows(name, dataset, kept.class_size + held.class_size, purpose, drop_small_classes):
+    for rows in _class_rows(name, dataset, kept.class_size + held.class_size, purpose, drop_small_classes).values():
         count = min(max(held.class_size, round(_HELD_OUT_ROWS * len(rows))), len(rows) - kept.class_size)
         shuffled = generator.permutation(rows).tolist()
         train += shuffled[count:]
@@ -46,7 +48,8 @@ def hold_out_classes(
     name: str, dataset: Dataset, kept: EpisodeShape, held: EpisodeShape, drop_small_classes: bool, seed: int
 ) -> tuple[Dataset, Dataset]:
     """Split the classes in two, with enough on each side for its episodes."""
-    classes = _class_rows(name, dataset, max(kept.class_size, held.class_size), "shots and queries", drop_small_classes)
+    least = max(kept.class_size, held.class_size)
+    classes = list(_class_rows(name, dataset, least, "shots and queries", drop_small_classes).values())
     least_kept, least_held = (shape.ways.start if shape.ways else 2 for shape in (kept, held))
     if len(classes) < least_kept + least_held:
         raise ValueError(
@@ -58,7 +61,9 @@ def hold_out_classes(
     return dataset.select(np.concatenate(shuffled[count:])), dataset.select(np.concatenate(shuffled[:count]))
 
 
-def _class_rows(name: str, dataset: Dataset, least: int, purpose: str, drop_small_classes: bool) -> list[np.ndarray]:
+def _class_rows(
+    name: str, dataset: Dataset, least: int, purpose: str, drop_small_classes: bool
+) -> dict[Any, np.ndarray]:
     """The rows of each class, of which there must be `least`."""
     classes = _rows_by_label(name, dataset)
     if small := [f"{label!r} has {len(rows)}" for label, rows in classes.items() if len(rows) < least]:
@@ -67,7 +72,7 @@ def _class_rows(name: str, dataset: Dataset, least: int, purpose: str, drop_smal
         if not drop_small_classes:
             raise ValueError(f"{message} Lower shots or queries, or set drop_small_classes.")
         warnings.warn(f"{message} Those classes are left out.", stacklevel=2)
-    return [np.array(rows) for rows in classes.values() if len(rows) >= least]
+    return {label: np.array(rows) for label, rows in classes.items() if len(rows) >= least}
 
 
 def _rows_by_label(name: str, dataset: Dataset) -> dict[Any, list[int]]:

@@ -27,7 +27,8 @@ def fitted(model):
     return FewShotClassifier(model).fit(TEXTS, LABELS)
 
 
-def test_probabilities_are_the_models_in_the_order_of_the_classes(fitted, model):
+def test_probabilities_are_the_models_in_the_order_of_the_classes(model):
+    fitted = FewShotClassifier(model, label_names=False).fit(TEXTS, LABELS)
     probabilities = fitted.predict_proba(QUERIES)
     assert fitted.classes_.tolist() == ["fruit", "vehicle", "weather"]
     assert_allclose(probabilities, logits(model).softmax(1), atol=1e-5)

@@ -134,3 +134,34 @@ def test_a_terminal_gets_a_table_in_which_text_stays_text(capsys, monkeypatch):
     shown = capsys.readouterr().out
     assert "[b]text" in shown
     assert "[red]a\ufffd]0;title\ufffd :smile:" in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "parameters"),
+    [
+        (["--no-label-names"], {"label_names": False}),
+        (["--tune-steps", 3], {"tune_steps": 3}),
+        (["--descriptions", "classes.csv"], {"descriptions": {"fruit": "apple and fig", "weather": "fog"}}),
+    ],
+)
+def test_the_flags_for_learning_are_pythons_parameters(encoder, flags, parameters):
+    Path("classes.csv").write_text("\ufeffCategory;Description\r\nFRUIT ;apple and fig\r\nvehicle;\r\nweather;fog\r\n")
+    plain, expected = (
+        FewShotClassifier(encoder, **given).fit(TEXTS, LABELS).predict_proba(QUERIES).max(1)
+        for given in ({}, parameters)
+    )
+    assert plain != pytest.approx(expected, abs=1e-4)
+    assert run("fit", "examples.csv", "-o", "saved", "--model", encoder, *flags).exit_code == 0
+    for result in (run(*CLASSIFY, "--model", encoder, *flags), run("predict", "saved", "inbox.csv")):
+        assert [float(row["confidence"]) for row in rows(result.stdout)[1:]] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("label,text\nfruit,fig\n", "one called 'description'"), ("label,description\nfruit,a\nFruit,b\n", "line 3")],
+)
+def test_a_faulty_file_of_descriptions_is_named(encoder, content, message):
+    Path("classes.csv").write_text(content)
+    result = run(*CLASSIFY, "--model", encoder, "--descriptions", "classes.csv")
+    assert result.exit_code == 2
+    assert message in result.stderr

@@ -14,7 +14,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 
 from hf_fewshot.modeling.tokens import tokenize
 
-from ..tiny import MODEL_TYPES, QUERIES, TARGETS, TEXTS, WORDS, encode, logits, perturb, save_encoder
+from ..tiny import MODEL_TYPES, QUERIES, SHIPPED_SETTINGS, TARGETS, TEXTS, WORDS, encode, logits, perturb, save_encoder
 
 CLOSE = {"atol": 1e-4, "rtol": 1e-4}
 QUERY_LABELS = torch.tensor([0, 1, 2, 2])
@@ -42,7 +42,7 @@ def bound(model):
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_each_backbone_equals_automodel_ignores_padding_and_survives_saving(method, model_type, tmp_path):
     folder = save_encoder(tmp_path / "encoder", model_type)
-    model, inputs = method.from_pretrained(folder), encode(TEXTS, return_token_type_ids=False)
+    model, inputs = method.from_pretrained(folder, **SHIPPED_SETTINGS), encode(TEXTS, return_token_type_ids=False)
     expected = AutoModel.from_pretrained(folder)(**inputs).last_hidden_state
     assert_close(model.encoder.backbone(**inputs).last_hidden_state, expected)
 
@@ -107,8 +107,17 @@ def test_a_text_of_two_classes_counts_for_both(method, encoder):
 def test_a_class_may_have_only_a_name(model):
     names = ["fig", "bus", "the fog and rain"]
     task = model.adapt(encode(TEXTS[:7]), TARGETS[:7], class_inputs=encode(names))
-    expected = logits(model, TEXTS[:7] + names, torch.cat([TARGETS[:7], torch.eye(3)]))
-    assert_close(model.classify(encode(QUERIES), task), expected, **CLOSE)
+    assert model.classify(encode(QUERIES), task).isfinite().all(0).tolist() == [True] * 3
+    task = model.adapt({key: value[:0] for key, value in encode(TEXTS).items()}, TARGETS[:0], encode(names))
+    assert model.classify(encode(names), task).argmax(1).tolist() == [0, 1, 2]
+
+
+def test_a_name_that_is_all_padding_is_no_name(model):
+    names = encode(["fig", "bus", "rain"])
+    hidden = names | {"attention_mask": torch.zeros_like(names["attention_mask"])}
+    without = model.adapt(encode(TEXTS), TARGETS)
+    assert_close(model.adapt(encode(TEXTS), TARGETS, hidden), without)
+    assert not torch.allclose(model.adapt(encode(TEXTS), TARGETS, names)["prototypes"], without["prototypes"])
 
 
 @pytest.mark.parametrize(
@@ -154,9 +163,9 @@ def test_forward_on_an_episode_is_adapt_classify_and_the_loss(model):
 
 
 def test_exactly_the_intended_parameters_train(method, encoder, tmp_path):
-    base = ("bottleneck_", "LayerNorm", "projection", "log_scale")
+    base = ("bottleneck_", "LayerNorm", "projection", "log_scale", "layer_weights", "rule")
     intended = {"protonet": base, "tart": (*base, "log_ridge"), "grad2task": ("task_network", "conditioning")}
-    fresh = perturb(method.from_pretrained(encoder, projection_size=8))
+    fresh = perturb(method.from_pretrained(encoder, projection_size=8, **SHIPPED_SETTINGS))
     fresh.save_pretrained(tmp_path / "full")
     fresh.save_pretrained(tmp_path / "small", include_encoder=False)
     small = method.from_pretrained(tmp_path / "small", base_encoder=encoder)

@@ -3,8 +3,8 @@ import torch
 from torch.testing import assert_close
 from transformers import AutoModel
 
-from hf_fewshot import BertForProtoNet, BertForTART
-from hf_fewshot.modeling.prototypes import class_statistics
+from hf_fewshot import BertForProtoNet, BertForTART, ProtoNetConfig
+from hf_fewshot.modeling.prototypes import ClassEstimator
 
 from ..tiny import QUERIES, TARGETS, TEXTS, encode, logits
 
@@ -19,7 +19,9 @@ def test_the_papers_logit_is_minus_the_squared_distance_to_the_class_mean(encode
 
 
 def test_statistics_of_a_worked_example():
-    statistics = class_statistics(torch.tensor([[0.0], [2.0], [7.0]]), torch.tensor([[1, 0], [1, 0], [0, 1]]))
+    statistics = ClassEstimator(ProtoNetConfig())(
+        torch.tensor([[0.0], [2.0], [7.0]]), torch.tensor([[1, 0], [1, 0], [0, 1]])
+    )
     assert statistics.prototypes.tolist() == [[1], [7]]
     assert statistics.excess_noise.tolist() == [2 * (1 / 2 - 3 / 4), 2 * (1 - 3 / 4)]
     assert statistics.spread == 13 * (1 + 3 / 4)
@@ -41,7 +43,7 @@ def test_balancing_keeps_a_class_of_2_from_being_swallowed_by_one_of_40(method, 
 
     def recalls(balance):
         model = method.from_pretrained(encoder, balance_classes=balance)
-        task = model._fit_head(class_statistics(support, torch.eye(2)[labels]))
+        task = model._head(support, torch.eye(2)[labels])
         return (model._score(queries, task).argmax(1).view(2, 200) == torch.tensor([[0], [1]])).float().mean(1)
 
     small, large = recalls(False)
@@ -54,6 +56,6 @@ def test_logits_do_not_depend_on_the_embeddings_unit(method, encoder):
     model, embeddings = method.from_pretrained(encoder), torch.randn(13, 16, generator=torch.Generator().manual_seed(0))
 
     def score(values):
-        return model._score(values[9:], model._fit_head(class_statistics(values[:9], TARGETS)))
+        return model._score(values[9:], model._head(values[:9], TARGETS))
 
     assert_close(score(embeddings * 50), score(embeddings))

@@ -132,3 +132,35 @@ def test_too_little_to_hold_out_is_refused():
 
 def test_the_support_targets_are_what_the_models_take(model):
     assert torch.isfinite(model(**episodes(task())[0]["inputs"]).loss)
+
+
+def varied(length=300, **settings):
+    shape = EpisodeShape.of([2, 12], [1, 8], 4, **settings)
+    drawn = Episodes([Task("t", task(12), shape, False)], shape, TOKENIZER, 32, length, [0], [1])
+    return [episode["inputs"] for episode in drawn]
+
+
+def test_log_uniform_sizes_are_as_often_1_or_2_as_3_to_8():
+    sizes = [inputs["support_targets"].sum(0) for inputs in varied(log_uniform=True)]
+    assert {len(size) for size in sizes} == set(range(2, 13))
+    assert sum(size[0] <= 2 for size in sizes) / len(sizes) == pytest.approx(0.5, abs=0.08)
+
+
+def test_max_support_bounds_an_episode_and_a_share_is_unequal():
+    drawn = varied(max_support=24, unequal_share=0.5)
+    assert max(len(inputs["support_targets"]) for inputs in drawn) == 24
+    assert max(len(inputs["labels"]) for inputs in drawn) == 12
+    sizes = [inputs["support_targets"].sum(0) for inputs in drawn]
+    assert min(size.min() for size in sizes) == 1
+    assert 0.3 < sum(size.min() < size.max() for size in sizes) / len(sizes) < 0.55
+
+
+def test_named_episodes_have_each_classs_own_name_and_misnamed_ones_others():
+    def fits(inputs):
+        names, classes = texts(inputs["class_inputs"]), inputs["labels"].tolist()
+        return all(names[label] and names[label][0] in text for text, label in zip(texts(inputs), classes, strict=True))
+
+    kinds = Counter(
+        "class_inputs" in inputs and fits(inputs) + 1 for inputs in varied(named_share=0.5, misnamed_share=0.2)
+    )
+    assert [kinds[kind] / 300 for kind in (2, 1, False)] == pytest.approx([0.5, 0.2, 0.3], abs=0.08)

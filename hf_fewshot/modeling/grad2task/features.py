@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor
 
-from ..prototypes import class_statistics
 from ..support import Support
 from ..tokens import length_batches, select
 from .gradients import per_example_gradients
@@ -55,9 +54,7 @@ def draw_rounds(model: "BertForGrad2Task", support: Support) -> list[Round]:
         members, probes = split_examples(classes, generator)
         targets = torch.block_diag(*(torch.ones(len(rows), 1) for rows in members))
         with torch.no_grad():
-            head = model._fit_head(
-                class_statistics(embeddings[torch.searchsorted(sampled, torch.cat(members))], targets)
-            )
+            head = model._head(embeddings[torch.searchsorted(sampled, torch.cat(members))], targets)
         with torch.enable_grad():
             queries = embeddings[torch.searchsorted(sampled, probes)].requires_grad_()
             log_probabilities = model._score(queries, head).log_softmax(1)

@@ -1,0 +1,11 @@
+"""The checkpoints that come with the package."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parents[1] / "checkpoints"
+DEFAULT = "grad2task-minilm"
+
+
+def shipped_folders() -> dict[str, Path]:
+    """Each one's folder, by its name."""
+    return {config.parent.name: config.parent for config in sorted(FOLDER.glob("*/config.json"))}

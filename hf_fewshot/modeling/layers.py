@@ -1,0 +1,39 @@
+"""Read the states of a transformer's inner layers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+_states: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
+
+
+def watch_layers(backbone: PreTrainedModel, numbers: Sequence[int]) -> None:
+    """Have these layers, counted from 1, report to `watched_states`.
+
+    transformers' `output_hidden_states` would hold every layer's states, and leaves hooks that cannot be pickled.
+    """
+    layers = next((module for module in backbone.modules() if isinstance(module, nn.ModuleList)), nn.ModuleList())
+    if list(numbers) != sorted(set(numbers)) or not all(0 < number < len(layers) for number in numbers):
+        raise ValueError(f"inner_layers must be rising numbers from 1 to below {len(layers)}, not {list(numbers)}.")
+    for number in numbers:
+        layers[number - 1].register_forward_hook(_report)
+
+
+@contextmanager
+def watched_states() -> Iterator[list[Tensor]]:
+    """The list gets the states [texts, tokens, width] of the watched layers that this thread runs within the block."""
+    states: list[Tensor] = []
+    token = _states.set(states)
+    try:
+        yield states
+    finally:
+        _states.reset(token)
+
+
+def _report(_layer: nn.Module, _inputs: Any, output: Any) -> None:
+    if (states := _states.get()) is not None:
+        states.append(output[0] if isinstance(output, tuple) else output)
