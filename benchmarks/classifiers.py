@@ -4,6 +4,7 @@ from collections.abc import Callable
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformer
 from setfit import SetFitModel, Trainer, TrainingArguments
@@ -31,15 +32,22 @@ class Logistic:
 
 
 class SetFit:
-    """The library itself, with the settings of its paper (Tunstall et al., 2022)."""
+    """The library itself, with the settings of its paper (Tunstall et al., 2022).
+
+    It trains in mixed precision and with plain attention, which on our CPU is faster than its defaults.
+    """
 
     def fit(self, texts: list[str], labels: list[str]) -> Self:
         self.model = SetFitModel.from_pretrained(ENCODER)
+        self.model.model_body[0].auto_model.set_attn_implementation("eager")
         self.model.model_body.max_seq_length = MAX_LENGTH
         with TemporaryDirectory() as folder:
             settings = {"num_iterations": 20, "batch_size": 16, "num_epochs": 1, "max_length": MAX_LENGTH}
             args = TrainingArguments(folder, save_strategy="no", report_to="none", show_progress_bar=False, **settings)
-            Trainer(self.model, args, Dataset.from_dict({"text": texts, "label": labels})).train()
+            trainer = Trainer(self.model, args, Dataset.from_dict({"text": texts, "label": labels}))
+            with torch.autocast(self.model.device.type, torch.bfloat16, cache_enabled=False):
+                trainer.train_embeddings(texts, labels)
+            trainer.train_classifier(texts, labels)
         return self
 
     def predict(self, texts: list[str]) -> Any:

@@ -34,7 +34,7 @@ def classify(
     known, unknown = read_table(examples, columns), read_table(texts, columns)
     support = extract_examples(known, columns.within(known, unknown))
     queries = extract_texts(unknown, columns.within(unknown, known))
-    described = descriptions and read_descriptions(descriptions, support.labels)
+    described = read_descriptions(descriptions, support.labels) if descriptions else None
 
     from ..classifier import FewShotClassifier
 

@@ -38,7 +38,7 @@ def fit(
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(text_column, pair_column, label_column)
     texts, labels = extract_examples(read_table(examples, columns), columns)
-    described = descriptions and read_descriptions(descriptions, labels)
+    described = read_descriptions(descriptions, labels) if descriptions else None
 
     from ..classifier import FewShotClassifier
 
