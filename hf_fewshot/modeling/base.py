@@ -18,6 +18,7 @@ from transformers.utils import can_return_tuple
 from .adapter import Routes, checkpoint_routed
 from .config import MIN_LENGTH, FewShotConfig
 from .encoder import TextEncoder
+from .layers import layer_emphasis
 from .loading import load, opened
 from .prototypes import ClassEstimator, ClassStatistics
 from .saving import save
@@ -132,14 +133,17 @@ class FewShotModel(PreTrainedModel):
         }
         task: Task | None
         logits: Any
+        drift: Tensor | float = 0.0
         if support_inputs is not None and support_targets is not None:
             task = self.adapt(support_inputs, support_targets, class_inputs)
-            logits = self._logits(self.embed(inputs, task), task)
+            logits = self._logits(embeddings := self.embed(inputs, task), task)
+            if self.training and self.config.distillation:
+                drift = self.config.distillation * self.encoder.drift(inputs, embeddings)
         elif (task := self.task) is not None:
             logits = self.classify(inputs, task)
         else:
             raise ValueError("This model has no task. Pass support_inputs and support_targets, or `bind` a task.")
-        loss: Any = None if labels is None else self._loss(logits, labels.to(logits.device), task)
+        loss: Any = None if labels is None else self._loss(logits, labels.to(logits.device), task) + drift
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def set_max_length(self, max_length: int) -> None:
@@ -177,15 +181,19 @@ class FewShotModel(PreTrainedModel):
         save(self, Path(save_directory), include_encoder, **kwargs)
 
     def _head(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> Task:
-        device = embeddings.device
-        with torch.autocast(device.type, enabled=False):
-            return self._fit_head(
-                self.estimator(embeddings, targets.to(device), named if named is None else named.to(device))
-            )
+        targets = targets.to(embeddings.device)
+        named = torch.zeros_like(targets[:, 0], dtype=torch.bool) if named is None else named.to(embeddings.device)
+        with torch.autocast(embeddings.device.type, enabled=False):
+            emphasis = {}
+            if self.config.inner_layers and self.config.weigh_layers:
+                emphasis["emphasis"] = layer_emphasis(embeddings[~named], targets[~named], self.encoder.width)
+            statistics = self.estimator(embeddings * emphasis.get("emphasis", 1), targets, named)
+            return {**emphasis, **self._fit_head(statistics)}
 
     def _logits(self, embeddings: Tensor, task: Task) -> Tensor:
+        task = {name: value.to(embeddings) for name, value in task.items()}
         with torch.autocast(embeddings.device.type, enabled=False):
-            return self._score(embeddings, {name: value.to(embeddings) for name, value in task.items()})
+            return self._score(embeddings * task.get("emphasis", 1), task)
 
     # What a method supplies.
 

@@ -19,10 +19,12 @@ class FewShotConfig(PreTrainedConfig):
         pooling: How token states become one embedding. `"pooler"` is BERT's frozen dense layer on [CLS].
         inner_layers: Layers, counted from 1, whose mean states are put before the last layer's embedding. Each part
             then has unit length and a learned weight.
+        weigh_layers: Whether a task weighs those parts again, by how well each separates its examples.
         normalize: Whether embeddings are scaled to unit length.
         prefix_ids: Tokens put after [CLS] in every text, such as E5's "query:".
         max_length: The tokens of a text or pair that are read, not counting the prefix.
         bottleneck_size: The width of each adapter.
+        freeze_layer_norms: Whether the adapters are all that trains in the transformer.
         projection_size: The width of a linear layer after the pooling, or `None` for no layer.
         projection_dropout: The dropout before that layer.
         logit_scale: Where the learned inverse temperature starts, in units of the examples' variance. With `None`
@@ -31,6 +33,7 @@ class FewShotConfig(PreTrainedConfig):
         name_weight: The examples that a class's name is worth, if the names agree with the examples.
         whitening: How far directions in which the examples of a class vary are played down. 0 keeps plain distances.
         learn_head: Whether those two and the temperature are learned as functions of the task's size.
+        distillation: The weight, in an episode's training loss, of how far the adapters turn the last layer's embedding.
         seed: Seeds fresh weights, and whatever `adapt` samples.
     """
 
@@ -39,10 +42,12 @@ class FewShotConfig(PreTrainedConfig):
     encoder_config: Any = None
     pooling: Literal["mean", "cls", "max", "pooler"] = "mean"
     inner_layers: list[int] | None = None
+    weigh_layers: bool = True
     normalize: bool = True
     prefix_ids: list[int] | None = None
     max_length: int = 512
     bottleneck_size: int = 16
+    freeze_layer_norms: bool = False
     projection_size: int | None = None
     projection_dropout: float | int = 0.1
     logit_scale: float | int | None = 14.0
@@ -50,6 +55,7 @@ class FewShotConfig(PreTrainedConfig):
     name_weight: float | int = 2.0
     whitening: float | int = 0.0
     learn_head: bool = False
+    distillation: float | int = 0.0
     seed: int = 0
 
     # Written by loading and saving.
@@ -74,7 +80,12 @@ class FewShotConfig(PreTrainedConfig):
             raise ValueError(f"logit_scale must be positive or None, not {self.logit_scale}.")
         if self.name_weight <= 0:
             raise ValueError(f"name_weight must be positive, not {self.name_weight}.")
-        if self.whitening < 0:
-            raise ValueError(f"whitening must not be negative, and it is {self.whitening}.")
+        for name in ("whitening", "distillation"):
+            if getattr(self, name) < 0:
+                raise ValueError(f"{name} must not be negative, and it is {getattr(self, name)}.")
+        if self.projection_size and (self.distillation or self.inner_layers):
+            raise ValueError(
+                "distillation and inner_layers need the layers' own states, so projection_size must be None."
+            )
         if len(self.id2label or ()) < 2 or self.problem_type not in (None, "single_label_classification"):
             raise ValueError("These models choose one of two or more classes, so num_labels and problem_type must too.")

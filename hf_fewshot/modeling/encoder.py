@@ -3,7 +3,7 @@
 import torch
 from peft import inject_adapter_in_model
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import cosine_similarity, normalize
 from transformers import PreTrainedModel
 
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
@@ -12,8 +12,6 @@ from .config import FewShotConfig
 from .layers import watch_layers, watched_states
 from .prototypes import PACE
 from .tokens import Inputs, length_batches
-
-_INNER_LOG_WEIGHT = -0.5  # where an inner layer starts, against the last
 
 
 class TextEncoder(nn.Module):
@@ -32,19 +30,19 @@ class TextEncoder(nn.Module):
             inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
         backbone.get_input_embeddings().requires_grad_(False)
         for module in backbone.modules():
-            if isinstance(module, nn.LayerNorm):
+            if isinstance(module, nn.LayerNorm) and not config.freeze_layer_norms:
                 module.requires_grad_(True)
 
         self.width: int = backbone.config.hidden_size
         parts = 1 + len(config.inner_layers or ())
         if config.inner_layers:
             watch_layers(backbone, config.inner_layers)
-            self.layer_weights = nn.Parameter(torch.tensor([_INNER_LOG_WEIGHT / PACE] * (parts - 1) + [0.0]))
+            self.layer_weights = nn.Parameter(torch.zeros(parts))
         self.embedding_size = config.projection_size or parts * self.width
         self.projection: nn.Module = nn.Identity()
         if config.projection_size:
             dropout = nn.Dropout(config.projection_dropout)
-            self.projection = nn.Sequential(dropout, nn.Linear(parts * self.width, config.projection_size))
+            self.projection = nn.Sequential(dropout, nn.Linear(self.width, config.projection_size))
 
     @property
     def adapters(self) -> list[BottleneckLayer]:
@@ -81,6 +79,12 @@ class TextEncoder(nn.Module):
         batches = [(rows, self(batch, routes)) for rows, batch in length_batches(inputs, self.backbone.device)]
         order, embeddings = (torch.cat(parts) for parts in zip(*batches, strict=True))
         return embeddings[order.argsort()]
+
+    def drift(self, inputs: Inputs, embeddings: Tensor) -> Tensor:
+        """The mean cosine distance of the last layer's part of `embeddings` from what it is without the adapters."""
+        with torch.no_grad():
+            plain = self.embed_all(inputs, dict.fromkeys(self.adapters, lambda values, *_: values.new_zeros(())))
+        return 1 - cosine_similarity(embeddings[:, -self.width :], plain[:, -self.width :]).mean()
 
     def _backbone_inputs(self, inputs: Inputs) -> Inputs:
         keys = ["input_ids", "attention_mask"]

@@ -1,14 +1,16 @@
-"""Read the states of a transformer's inner layers."""
+"""Read the states of a transformer's inner layers, and tell which of them suit a task."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 _states: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
+_LEAST_EMPHASIS = 0.1  # A few examples cannot show that a layer is of no use.
 
 
 def watch_layers(backbone: PreTrainedModel, numbers: Sequence[int]) -> None:
@@ -32,6 +34,22 @@ def watched_states() -> Iterator[list[Tensor]]:
         yield states
     finally:
         _states.reset(token)
+
+
+@torch.no_grad()
+def layer_emphasis(embeddings: Tensor, targets: Tensor, width: int) -> Tensor:
+    """A factor [embedding size] for each layer's part: the share of its class means' variance that is not noise.
+
+    Topics show in the last layer, and wording and style further down. That share is 1 - 1/F in an analysis of variance.
+    """
+    texts, classes = targets[:, targets.any(0)].nonzero(as_tuple=True)
+    members, sizes = embeddings[texts].unflatten(1, (-1, width)), torch.bincount(classes)
+    if not 1 < len(sizes) < len(members):
+        return embeddings.new_ones(embeddings.shape[1])
+    means = members.new_zeros(len(sizes), *members.shape[1:]).index_add(0, classes, members) / sizes[:, None, None]
+    noise = (members - means[classes]).square().sum((0, 2)) / (len(members) - len(sizes)) * (1 / sizes).mean()
+    shares = (1 - noise / means.var(0).sum(1).clamp(min=1e-12)).clamp(min=0) + _LEAST_EMPHASIS
+    return (shares / shares.max()).repeat_interleave(width)
 
 
 def _report(_layer: nn.Module, _inputs: Any, output: Any) -> None:

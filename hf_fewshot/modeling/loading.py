@@ -133,8 +133,8 @@ def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, An
     saved_type = settings.pop("model_type")
     if saved_type == method.config_class.model_type:
         return settings
-    # A method can start from one that it extends, as Grad2Task does from ProtoNet. The bound task stays behind.
-    if saved_type in [getattr(parent, "model_type", None) for parent in method.config_class.__mro__]:
+    # ProtoNet has nothing but what all methods share, so any can start from it. The bound task stays behind.
+    if saved_type == "protonet":
         return {key: value for key, value in settings.items() if key not in _TASK_SETTINGS}
     raise CheckpointError(
         f"'{checkpoint.name}' holds a {saved_type} model, which {method.__name__} cannot load. Use its own class."

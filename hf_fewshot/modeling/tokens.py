@@ -57,8 +57,11 @@ def select(inputs: Inputs, rows: Tensor) -> Inputs:
 
 def length_batches(inputs: Inputs, device: torch.device) -> Iterator[tuple[Tensor, Inputs]]:
     """Yield row numbers and those rows, longest first, in batches with a bounded number of tokens and of padding."""
-    # On a CPU, one more batch costs about as much as 64 tokens. On a GPU it costs more than any padding.
-    budget, padding = (2048, 64) if device.type == "cpu" else (16384, 16384)
+    # On a CPU, one more batch costs about as much as 64 tokens, and more where autocast copies the weights for each.
+    # On a GPU it costs more than any padding.
+    budget, padding = (
+        (2048, 192 if torch.is_autocast_enabled("cpu") else 64) if device.type == "cpu" else (16384, 16384)
+    )
     lengths, order = inputs["attention_mask"].count_nonzero(1).sort(descending=True, stable=True)
     start = 0
     while start < len(order):

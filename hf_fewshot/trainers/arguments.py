@@ -56,6 +56,10 @@ class EpisodicTrainingArguments(TrainingArguments):
     task_sizes: dict[str, int] | str | None = field(
         default=None, metadata={"help": "The full size of each task that is only a sample."}
     )
+    task_weights: dict[str, float | int] | str | None = field(
+        default=None,
+        metadata={"help": "How often to draw tasks, by patterns such as 'tweet_*', in place of by their sizes."},
+    )
     drop_small_classes: bool = field(
         default=False, metadata={"help": "Leave out classes too small for an episode, instead of refusing them."}
     )
@@ -75,18 +79,20 @@ class EpisodicTrainingArguments(TrainingArguments):
     )
 
     def __post_init__(self) -> None:
-        if isinstance(self.task_sizes, str):
-            try:
-                self.task_sizes = dict(json.loads(self.task_sizes))
-            except (TypeError, ValueError):
-                raise ValueError(f"task_sizes must give a size for each name, not {self.task_sizes!r}.") from None
+        for name in ("task_sizes", "task_weights"):
+            if isinstance(text := getattr(self, name), str):
+                try:
+                    setattr(self, name, dict(json.loads(text)))
+                except (TypeError, ValueError):
+                    raise ValueError(f"{name} must give a number for each name, not {text!r}.") from None
         if self.batch_eval_metrics or not self.eval_do_concat_batches or "inputs" in self.include_for_metrics:
             raise ValueError(
                 "Metrics get all episodes at once and without their inputs, so batch_eval_metrics, "
                 "eval_do_concat_batches=False and include_for_metrics=['inputs'] are not supported."
             )
+        sizes: Any = self.task_sizes or {}
         counts = {name: getattr(self, name) for name in _COUNTS}
-        counts |= {f"The size of {task!r}": size for task, size in (self.task_sizes or {}).items()}
+        counts |= {f"The size of {task!r}": size for task, size in sizes.items()}
         counts["max_steps"] = abs(self.max_steps)  # A negative one leaves it to num_train_epochs.
         for name, count in counts.items():
             if count is not None and count < 1:

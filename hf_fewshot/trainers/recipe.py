@@ -37,7 +37,10 @@ class Plan:
     text_column: str | None = None
     pair_column: str | None = None
     label_column: str | None = None
+    merged_tasks: dict[str, dict[str, list[str | int | bool]]] | None = None
+    derived_tasks: dict[str, list[str]] | None = None
     early_stopping_patience: int | None = None
+    save_small: bool = False
 
     def sources(self, tasks: Iterable[str | dict[str, str]]) -> list[Source]:
         columns, sources = {name: getattr(self, name) for name in _COLUMNS}, []
@@ -88,14 +91,13 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"None$"), ["
 
 def read_recipe(recipe: str, overrides: Sequence[str] = ()) -> list[Stage]:
     """The stages of a shipped recipe or a YAML file. An override is `KEY=VALUE`, or `STAGE.KEY=VALUE` for one stage."""
-    shipped = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
-    path = Path(recipe) if Path(recipe).is_file() else shipped.get(recipe)
-    if path is None:
-        raise ValueError(f"'{recipe}' is not a YAML file or a recipe. The recipes are {', '.join(shipped)}.")
-    common = _parse(read_text(path), str(path))
-    stages = common.pop("stages", {"": {}}) if isinstance(common, dict) else None
+    path, common = _read(recipe)
+    if (parent := common.pop("extends", None)) is not None:
+        beside = path.parent / str(parent)
+        common = _read(str(beside if beside.is_file() else parent))[1] | common
+    stages = common.pop("stages", {"": {}})
     if not isinstance(stages, dict) or not stages or not all(isinstance(own, dict) for own in stages.values()):
-        raise ValueError(f"{path} must hold `key: value` settings, and so must each of its `stages`.")
+        raise ValueError(f"Each of the `stages` of {path} must hold `key: value` settings.")
     if list(stages) != [""] and not all(isinstance(name, str) and re.fullmatch(r"\w[\w-]*", name) for name in stages):
         raise ValueError(f"{path}: a stage's name is that of a folder, so it must be a word.")
 
@@ -117,6 +119,16 @@ def read_recipe(recipe: str, overrides: Sequence[str] = ()) -> list[Stage]:
         if "model" in own and stage.plan.after:
             raise ValueError(f"The stage {stage.name} starts from {stage.plan.after}. Change `after`, not `model`.")
     return built
+
+
+def _read(recipe: str) -> tuple[Path, dict[str, Any]]:
+    shipped = {file.stem: file for file in sorted(RECIPES.glob("*.yaml"))}
+    path = Path(recipe) if Path(recipe).is_file() else shipped.get(recipe)
+    if path is None:
+        raise ValueError(f"'{recipe}' is not a YAML file or a recipe. The recipes are {', '.join(shipped)}.")
+    if not isinstance(settings := _parse(read_text(path), str(path)), dict):
+        raise ValueError(f"{path} must hold `key: value` settings.")
+    return path, settings
 
 
 def _check_known(settings: dict[str, Any], stages: Sequence[Stage], owner: str) -> None:

@@ -18,6 +18,7 @@ from ..modeling import METHODS
 from ..modeling.devices import device_name
 from ..modeling.fingerprint import fingerprint
 from .arguments import EpisodicTrainingArguments
+from .derived import derive_tasks, merge_classes
 from .folder import StageFolder
 from .recipe import Plan, Stage
 from .tasks import hold_out_classes, hold_out_rows
@@ -72,6 +73,9 @@ def _trainer(stage: Stage, start: str, folder: StageFolder, load: Load) -> Episo
         args = _arguments(stage, folder.checkpoints)
         train, validation = _tasks(stage.plan, args, load)
         model = METHODS[stage.plan.method].from_pretrained(start, **stage.model_options)
+        mask = getattr(model.tokenizer, "mask_token", None) or ""
+        train |= merge_classes(train, stage.plan.merged_tasks or {})
+        train |= derive_tasks(train, stage.plan.derived_tasks or {}, mask, args.seed)
         callbacks = [EarlyStoppingCallback(patience)] if patience else None
         return EpisodicTrainer(model, args, train_dataset=train, eval_dataset=validation or None, callbacks=callbacks)
     except (ImportError, RuntimeError, TypeError) as error:  # how transformers refuses some settings
@@ -115,7 +119,11 @@ def _run(stage: Stage, start: str, folder: StageFolder, load: Load) -> None:
     if not all(weights.isfinite().all() for weights in model.parameters()):
         raise ValueError("Training diverged, so no model is saved. Try a lower learning_rate, in another --output.")
     if args.should_save:
-        model.save_pretrained(folder.path)
+        if stage.plan.save_small:
+            halved = {name: weights.half() for name, weights in model.state_dict().items()}
+            model.save_pretrained(folder.path, include_encoder=False, state_dict=halved)
+        else:
+            model.save_pretrained(folder.path)
         timing = {"seconds": None if checkpoint else round(seconds)}
         folder.finish(_outcome(trainer) | timing | origin | {"started_from": StageFolder(Path(start)).record})
     trainer.accelerator.wait_for_everyone()

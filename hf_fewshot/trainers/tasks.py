@@ -1,6 +1,9 @@
 """A dataset as a source of episodes: its rows by class, and a part held out for validation."""
 
+import math
 import warnings
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -28,6 +31,22 @@ class Task:
 
     def texts(self, rows: np.ndarray) -> list[Text]:
         return _texts(self.dataset[rows])
+
+
+def draw_weights(tasks: Sequence[Task], sizes: Any, patterns: Any) -> list[float]:
+    """The square root of each task's size; or, given `patterns`, an equal share of the first one that it matches."""
+    names = [task.name for task in tasks]
+    if not patterns:
+        if unknown := sizes.keys() - names:
+            warnings.warn(f"task_sizes has {sorted(unknown)}, but the tasks are {names}.", stacklevel=3)
+        return [math.sqrt(sizes.get(task.name, task.size)) for task in tasks]
+    groups = [next((pattern for pattern in patterns if fnmatchcase(name, pattern)), None) for name in names]
+    if None in groups:
+        raise ValueError(f"No pattern of task_weights matches the task {names[groups.index(None)]!r}. Add one, or '*'.")
+    weights = [patterns[group] / groups.count(group) for group in groups]
+    if min(weights) < 0 or not max(weights) > 0:
+        raise ValueError("task_weights must not be negative, nor all zero.")
+    return weights
 
 
 def hold_out_rows(

@@ -1,7 +1,6 @@
 """A `Trainer` whose examples are episodes."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
@@ -18,7 +17,7 @@ from ..metrics import score_episodes
 from ..modeling import FewShotModel
 from .arguments import EpisodicTrainingArguments
 from .episodes import Episodes
-from .tasks import Task
+from .tasks import Task, draw_weights
 
 _PADDING = -100  # what `Trainer` pads with when it joins batches
 
@@ -144,10 +143,7 @@ class EpisodicTrainer(Trainer):
         length = args.episodes_per_epoch or sum(task.size / fmean(task.ways) / class_size for task in tasks)
         # Whole steps, so that a step has the same episodes however they are shared out.
         step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-        sizes: Any = args.task_sizes or {}
-        if unknown := sizes.keys() - named.keys():
-            warnings.warn(f"task_sizes has {sorted(unknown)}, but the tasks are {list(named)}.", stacklevel=2)
-        weights = [math.sqrt(sizes.get(task.name, task.size)) for task in tasks]
+        weights = draw_weights(tasks, args.task_sizes or {}, args.task_weights or {})
         return Episodes(*common, step * math.ceil(length / step), seed=(seed, 0), weights=weights)
 
 

@@ -57,7 +57,7 @@ def draw_rounds(model: "BertForGrad2Task", support: Support) -> list[Round]:
             head = model._head(embeddings[torch.searchsorted(sampled, torch.cat(members))], targets)
         with torch.enable_grad():
             queries = embeddings[torch.searchsorted(sampled, probes)].requires_grad_()
-            log_probabilities = model._score(queries, head).log_softmax(1)
+            log_probabilities = model._logits(queries, head).log_softmax(1)
             labels = torch.multinomial(log_probabilities.exp(), 1, generator=generator)
             (gradients,) = torch.autograd.grad(log_probabilities.gather(1, labels).sum(), queries)
         rounds.append(Round(members, probes, labels.flatten(), gradients))
