@@ -162,10 +162,11 @@ def test_forward_on_an_episode_is_adapt_classify_and_the_loss(model):
         model(**encode(QUERIES))
 
 
-def test_exactly_the_intended_parameters_train(method, encoder, tmp_path):
+@pytest.mark.parametrize("settings", [{"projection_size": 8}, SHIPPED_SETTINGS])
+def test_exactly_the_intended_parameters_train(method, encoder, tmp_path, settings):
     base = ("bottleneck_", "LayerNorm", "projection", "log_scale", "layer_weights", "rule")
     intended = {"protonet": base, "tart": (*base, "log_ridge"), "grad2task": ("task_network", "conditioning")}
-    fresh = perturb(method.from_pretrained(encoder, projection_size=8, **SHIPPED_SETTINGS))
+    fresh = perturb(method.from_pretrained(encoder, **settings))
     fresh.save_pretrained(tmp_path / "full")
     fresh.save_pretrained(tmp_path / "small", include_encoder=False)
     small = method.from_pretrained(tmp_path / "small", base_encoder=encoder)

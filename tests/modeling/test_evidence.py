@@ -4,16 +4,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import f_oneway
 from sklearn.linear_model import Ridge
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 from transformers import AutoModel
 
 from hf_fewshot import BertForProtoNet, BertForTART, ProtoNetConfig
+from hf_fewshot.modeling.layers import layer_emphasis
 from hf_fewshot.modeling.names import readable_names
 from hf_fewshot.modeling.prototypes import ClassEstimator
 
-from ..tiny import TEXTS, encode
+from ..tiny import QUERIES, TARGETS, TEXTS, encode, perturb
 
 
 def random_task(shots, width=16):
@@ -77,8 +79,29 @@ def test_inner_layers_are_the_encoders_own_hidden_states(encoder):
     inputs = encode(TEXTS)
     states = AutoModel.from_pretrained(encoder)(**inputs, output_hidden_states=True).hidden_states
     inner, last = (normalize((layer * inputs["attention_mask"][..., None]).sum(1)) for layer in states[1:])
-    expected = normalize(torch.cat([inner * torch.tensor(-0.5).exp(), last], dim=1))
+    expected = normalize(torch.cat([inner, last], dim=1))
     assert_close(BertForProtoNet.from_pretrained(encoder, inner_layers=[1]).encoder(inputs), expected)
+
+
+def test_a_layers_emphasis_follows_its_f_statistic():
+    support, targets, _ = random_task(10, width=8)
+    support[:, 0] = torch.arange(30) % 10  # the same in every class
+    shares = (1 - 1 / torch.tensor(f_oneway(*support.view(3, 10, 8)).statistic).abs()).clamp(min=0) + 0.1
+    assert shares[0] == 0.1
+    assert_close(layer_emphasis(support, targets, 1), shares / shares.max())
+    assert layer_emphasis(support[::10], targets[::10], 4).tolist() == [1] * 8
+
+
+def test_distillation_adds_the_drift_from_the_plain_encoder_in_training_alone(encoder):
+    settings, queries = {"inner_layers": [1], "freeze_layer_norms": True}, encode(QUERIES)
+    free, held = (perturb(BertForProtoNet.from_pretrained(encoder, distillation=w, **settings)) for w in (0, 3))
+    episode = queries | {"labels": torch.arange(4) % 3, "support_inputs": encode(TEXTS), "support_targets": TARGETS}
+    plain = BertForProtoNet.from_pretrained(encoder).encoder(queries)
+    drift = 1 - torch.cosine_similarity(held.encoder(queries)[:, 16:], plain).mean()
+    assert drift > 0.01
+    assert_close(held(**episode).loss, free(**episode).loss)
+    held.training = True  # without its modules' dropout
+    assert_close(held(**episode).loss, free(**episode).loss + 3 * drift)
 
 
 @pytest.mark.parametrize(

@@ -169,8 +169,9 @@ def test_a_damaged_checkpoint_is_named(saved, damage, message):
 
 
 def test_wrong_models_and_settings_are_named(saved, encoder, tmp_path):
-    with pytest.raises(OSError, match="protonet model, which BertForTART cannot load"):
-        BertForTART.from_pretrained(saved)
+    BertForTART.from_pretrained(saved).save_pretrained(tmp_path / "tart")
+    with pytest.raises(OSError, match="tart model, which BertForProtoNet cannot load"):
+        BertForProtoNet.from_pretrained(tmp_path / "tart")
     GPT2Config().save_pretrained(tmp_path)
     with pytest.raises(ValueError, match=r"'gpt2' are not supported.*RoBERTa"):
         BertForTART.from_pretrained(tmp_path)

@@ -8,8 +8,9 @@ import torch
 from safetensors.torch import load_file
 from typer.testing import CliRunner
 
-from hf_fewshot import BertForGrad2Task, BertForProtoNet, EpisodicTrainer, FewShotClassifier
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, BertForTART, EpisodicTrainer, FewShotClassifier
 from hf_fewshot.cli import app
+from hf_fewshot.hub.checkpoint import Checkpoint
 from hf_fewshot.trainers.recipe import RECIPES, read_recipe
 
 from ..tasks import rows, task, write, write_vectors
@@ -61,6 +62,23 @@ def test_two_stages_are_one_command_and_the_second_keeps_the_first(train, tmp_pa
     assert record(folder / "two")["started_from"] == record(folder / "one")
     assert str(tmp_path.parent) not in (folder / "two/training.json").read_text()
     assert FewShotClassifier(folder / "two").fit(TEXTS, LABELS).score(TEXTS, LABELS) > 0.5
+
+
+def test_a_recipe_extends_another_and_saves_a_small_half_precision_model(train, encoder, tmp_path, monkeypatch):
+    (tmp_path / "more.yaml").write_text(
+        "extends: recipe.yaml\nmerged_tasks: {'fruit:two': {x: [apple, pear], y: [plum]}}\n"
+        "task_weights: {'*:two': 1, '*': 0}\ninner_layers: [1]\nlearn_head: true\nnamed_share: 1\nqueries: 3\n"
+        "stages: {one: {method: protonet}, two: {method: tart, after: one, save_small: true}}"
+    )
+    monkeypatch.setattr("hf_fewshot.modeling.saving.find_base_encoder", lambda *_: Checkpoint(encoder))
+    assert train(recipe="more.yaml").exit_code == 0
+    folder = tmp_path / "runs/more/two"
+    weights, settings = load_file(folder / "model.safetensors"), record(folder)["settings"]
+    assert {value.dtype for value in weights.values()} == {torch.float16}
+    assert not any("word_embeddings" in name for name in weights)
+    assert weights["estimator.rule"][2].any()  # the names' weight
+    assert (settings["queries"], settings["max_steps"]) == (3, 4)
+    assert BertForTART.from_pretrained(folder, base_encoder=encoder).dtype == torch.float32
 
 
 def test_a_run_that_was_killed_while_saving_goes_on_to_the_same_weights(train, tmp_path, monkeypatch):
