@@ -87,7 +87,7 @@ def main(data: Path) -> None:
         for examples, baseline in zip(draws, frozen, strict=True):
             write_csv(folder / "examples.csv", examples, ["text", "label"])
             for model in ("ProtoNet", "Grad2Task", "TART"):
-                run = classify(folder, [] if model == "ProtoNet" else ["--model", model], test)
+                run = classify(folder, ["--no-label-names", "--model", ENCODER if model == "ProtoNet" else model], test)
                 for measure, value in (run | {"above_frozen": run["accuracy"] - baseline}).items():
                     runs[model][measure].append(value)
     results = {

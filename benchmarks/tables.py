@@ -1,4 +1,4 @@
-"""Render the result files into the tables of docs/results.md."""
+"""Render the result files into the tables of the README and the docs."""
 
 import json
 import re
@@ -8,12 +8,13 @@ from statistics import fmean
 from typing import Any
 
 import yaml
+from comparisons import curves, kinds, leads, peers
 
 from hf_fewshot.evaluation.results import Result
 from hf_fewshot.evaluation.tables import differences, figure, means, table
 
 FOLDER = Path(__file__).parent
-PAGE = FOLDER.parent / "docs" / "results.md"
+PAGES = [FOLDER.parent / "README.md", *FOLDER.parent.glob("docs/*.md")]
 PUBLISHED = yaml.safe_load((FOLDER / "published.yaml").read_text())
 
 # For each script's result file, the heading of each column, the keys that lead to its figure, and the decimals to show.
@@ -90,10 +91,13 @@ def _joined(values: Iterable[float]) -> str:
 
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
-    functions: dict[str, Any] = {function.__name__: function for function in (script, ladder, tasks)}
+    functions: dict[str, Any] = {
+        function.__name__: function for function in (script, ladder, tasks, curves, kinds, leads, peers)
+    }
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(render(PAGE.read_text("utf-8")), "utf-8")
+    for page in PAGES:
+        page.write_text(render(page.read_text("utf-8")), "utf-8")

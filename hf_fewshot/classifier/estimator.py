@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import EXAMPLES_FILE, REPLACEABLE_FILES
+from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import staged_checkpoint
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import find_device
@@ -25,8 +26,6 @@ from .examples import Examples, read_examples, write_examples
 from .inference import best_classes, fork_safe, learn_task, probabilities
 from .labels import describe_classes, encode_labels, store_classes, stored_classes
 from .validation import check_examples, check_texts
-
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):

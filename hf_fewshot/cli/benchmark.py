@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import check_folder_destination
 from . import options
 from .messages import note
@@ -18,8 +19,8 @@ def benchmark(
     model: Annotated[
         list[str] | None,
         Option(
-            help="A Hub id, folder or .vec file, or NAME= one. It may hold {task} and {shots}. Repeat it to compare.",
-            show_default="all-MiniLM-L6-v2",
+            help="A model's name, folder or .vec file, or NAME= one. It may hold {task} and {shots}. Repeatable.",
+            show_default=DEFAULT_MODEL,
         ),
     ] = None,
     output: Annotated[

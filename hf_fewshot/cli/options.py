@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..hub.shipped import DEFAULT
+from ..hub.shipped import DEFAULT_MODEL
 
 Texts = Annotated[Path, Argument(help="The texts to label: a CSV, TSV or JSON Lines file.", show_default=False)]
 Output = Annotated[
@@ -14,7 +14,9 @@ Output = Annotated[
 ]
 Model = Annotated[
     str | None,
-    Option(help="A shipped name, or a Hub id or folder with a plain encoder or a checkpoint.", show_default=DEFAULT),
+    Option(
+        help="A shipped name, or a Hub id or folder with a plain encoder or a checkpoint.", show_default=DEFAULT_MODEL
+    ),
 ]
 LabelNames = Annotated[bool, Option(help="Let labels that are words count as evidence about their classes.")]
 Descriptions = Annotated[

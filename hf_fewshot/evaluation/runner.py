@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 
-from ..classifier.estimator import DEFAULT_MODEL
 from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import TRAINING_FILE
 from ..hub.provenance import provenance
+from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import staged_file
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import device_name, find_device

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "checkpoints"
-DEFAULT = "grad2task-minilm"
+DEFAULT_MODEL = "tart-minilm"
 
 
 def shipped_folders() -> dict[str, Path]:

@@ -33,7 +33,7 @@ class FewShotConfig(PreTrainedConfig):
         name_weight: The examples that a class's name is worth, if the names agree with the examples.
         whitening: How far directions in which the examples of a class vary are played down. 0 keeps plain distances.
         learn_head: Whether those two and the temperature are learned as functions of the task's size.
-        distillation: The weight, in an episode's training loss, of how far the adapters turn the last layer's embedding.
+        distillation: The weight, in an episode's training loss, of how far the adapters turn the last layer.
         seed: Seeds fresh weights, and whatever `adapt` samples.
     """
 
@@ -52,7 +52,7 @@ class FewShotConfig(PreTrainedConfig):
     projection_dropout: float | int = 0.1
     logit_scale: float | int | None = 14.0
     balance_classes: bool = True
-    name_weight: float | int = 2.0
+    name_weight: float | int = 3.0
     whitening: float | int = 0.0
     learn_head: bool = False
     distillation: float | int = 0.0

@@ -202,6 +202,12 @@ def test_every_shipped_recipe_runs(train, recipe, encoder, tmp_path):
     write(tmp_path / "wide.jsonl", rows(12, 70))
     model = write_vectors(tmp_path / "wiki.en.vec").name if "bilstm" in recipe else encoder
     settings = ["tasks=wide.jsonl", f"model={model}", "max_length=32", "max_steps=1", "eval_episodes=1", "use_cpu=true"]
+    settings += [
+        "merged_tasks={}",
+        "derived_tasks={}",
+        "save_small=false",
+        *(["inner_layers=[1]"] * ("minilm" in recipe)),
+    ]
     result = train("-o", "out", *settings, recipe=recipe)
     assert result.exit_code == 0, result.stderr
     assert record(tmp_path / "out" / read_recipe(recipe)[-1].name)["steps"] == 1
