@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# The runs behind docs/shipped.md and the model cards. A part that was stopped goes on when it is run again.
+# Models go to runs/ and result files to results/; those of record are copies in benchmarks/results/.
+set -euo pipefail
+
+usage="usage: shipped.sh DATA PART..."
+data=${1:?$usage}
+: "${2:?$usage}"
+minilm=sentence-transformers/all-MiniLM-L6-v2
+base=./runs/tart-minilm/base
+
+train() { python -m hf_fewshot train "$2" --data "$data" -o "runs/$1" "${@:3}" use_cpu=true disable_tqdm=true; }
+numbers() { python -m hf_fewshot benchmark "$1" --data "$data" -o "results/$1-numbers" "${@:2}"; }
+names() { python -m hf_fewshot benchmark "$1" --data "$data" -o "results/$1-names" --label-names "${@:2}"; }
+peer() { python benchmarks/peers.py "$1" "$2" --data "$data" -o "results/$3" "${@:4}"; }
+# variant NAME MODEL SETTINGS saves MODEL with other settings, given as Python's keyword arguments.
+variant() { python -c "from hf_fewshot import BertForProtoNet as M; M.from_pretrained('$2', $3).save_pretrained('runs/$1')"; }
+
+part-tart() { train tart-minilm tart-minilm; }
+
+# Its own first stage would repeat the one above.
+part-grad2task() { train grad2task-minilm grad2task-minilm --stage final final.after=$base; }
+
+part-choose() {
+    names dev --shots 1 --shots 8 --model tart-minilm=runs/tart-minilm/final --model base=$base
+    numbers dev --shots 1 --shots 8 --model frozen=$minilm --model tart-minilm=runs/tart-minilm/final
+}
+
+part-choose-grad2task() { names dev --shots 1 --shots 8 --model grad2task-minilm=runs/grad2task-minilm/final; }
+
+part-ingredients() {
+    variant layers $minilm "inner_layers=[2, 3, 4, 5]"
+    variant untrained $minilm "inner_layers=[2, 3, 4, 5], whitening=25"
+    names dev --shots 1 --shots 8 --model frozen=$minilm --model runs/layers --model runs/untrained
+}
+
+part-control() {
+    train zero grad2task-minilm --stage final final.after=$base task_embedding=zero
+    names dev --shots 1 --shots 8 --model zero=runs/zero/final
+}
+
+part-short-runs() {
+    train short protonet-minilm max_steps=300
+    train no-distillation protonet-minilm max_steps=300 distillation=0
+    train no-derived-tasks protonet-minilm max_steps=300 "derived_tasks={}"
+    names dev --shots 1 --shots 8 --model runs/short --model runs/no-distillation --model runs/no-derived-tasks
+}
+
+part-encoders() {
+    names dev --shots 1 --shots 8 --model multilingual=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 \
+        --model mpnet=sentence-transformers/all-mpnet-base-v2
+}
+
+for part in "${@:2}"; do "part-$part"; done
