@@ -1,6 +1,7 @@
 """The classifiers that are compared, ours and the usual other choices. Each has `fit` and `predict`."""
 
 from collections.abc import Callable
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -60,9 +61,13 @@ def tfidf() -> Any:
     return make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
 
 
+_ours = partial(FewShotClassifier, max_length=MAX_LENGTH)
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tfidf": tfidf,
     "logistic": Logistic,
     "setfit": SetFit,
-    "frozen": lambda: FewShotClassifier(ENCODER, max_length=MAX_LENGTH),
+    "frozen": partial(_ours, ENCODER, label_names=False),
+    "tart-minilm": partial(_ours, "tart-minilm"),
+    "numbers": partial(_ours, "tart-minilm", label_names=False),
+    "tuned": partial(_ours, "tart-minilm", tune_steps=30),
 }

@@ -34,11 +34,6 @@ part-ingredients() {
     names dev --shots 1 --shots 8 --model frozen=$minilm --model runs/layers --model runs/untrained
 }
 
-part-control() {
-    train zero grad2task-minilm --stage final final.after=$base task_embedding=zero
-    names dev --shots 1 --shots 8 --model zero=runs/zero/final
-}
-
 part-short-runs() {
     train short protonet-minilm max_steps=300
     train no-distillation protonet-minilm max_steps=300 distillation=0
@@ -50,5 +45,29 @@ part-encoders() {
     names dev --shots 1 --shots 8 --model multilingual=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 \
         --model mpnet=sentence-transformers/all-mpnet-base-v2
 }
+
+# The parts below score the copies in hf_fewshot/checkpoints/.
+part-unseen() {
+    names unseen --model tart-minilm
+    numbers unseen --model tart-minilm --model frozen=$minilm
+}
+
+part-unseen-grad2task() {
+    names unseen --shots 1 --shots 8 --model grad2task-minilm
+    numbers unseen --shots 8 --model grad2task-minilm
+}
+
+part-logistic() { peer unseen logistic unseen-numbers --shots 8 64; }
+
+part-paper-tasks() {
+    names grad2task --draws 5 --test-rows 400 --model tart-minilm
+    numbers grad2task --draws 5 --test-rows 400 --model tart-minilm
+}
+
+# These are timed.
+timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
+part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
+part-setfit() { timed setfit; }
+part-tuned() { timed tuned; }
 
 for part in "${@:2}"; do "part-$part"; done

@@ -1,0 +1,32 @@
+"""Plot accuracy against the time to fit, from the comparison with the peers, into docs/accuracy-and-time.svg."""
+
+import matplotlib.pyplot as plt
+from comparisons import FOLDER, SHOTS, fit_seconds, mean, read
+
+OURS = [
+    "tart-minilm=peers/tart-minilm",
+    "tart-minilm, tuned=peers/tuned",
+    "tart-minilm, numbers for labels=peers/numbers",
+]
+PEERS = ["TF-IDF=peers/tfidf", "logistic regression=peers/logistic", "SetFit=peers/setfit"]
+
+
+def main() -> None:
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fixed"})  # Text stays text, and ids repeat.
+    figure, axes = plt.subplots(figsize=(7, 3.8), layout="constrained")
+    for references, color in ((PEERS, "#666666"), (OURS, "#c2410c")):
+        for heading, result in read(references).items():
+            accuracy = mean(result, SHOTS)
+            point = fit_seconds(result), accuracy["mean"]
+            axes.errorbar(*point, yerr=accuracy["interval"], fmt="o", color=color, capsize=3)
+            axes.annotate(heading, point, (8, 0), textcoords="offset points", color=color, va="center")
+    axes.set(xscale="log", xlabel="seconds to fit on one CPU thread, median task", xlim=(None, 1000))
+    axes.set_ylabel(f"accuracy, %, ten unseen tasks, {SHOTS} shots")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#eeeeee")
+    figure.savefig(FOLDER.parent / "docs" / "accuracy-and-time.svg", metadata={"Date": None, "Creator": None})
+
+
+if __name__ == "__main__":
+    main()
