@@ -35,9 +35,9 @@ part-ingredients() {
 }
 
 part-short-runs() {
-    train short protonet-minilm max_steps=300
-    train no-distillation protonet-minilm max_steps=300 distillation=0
-    train no-derived-tasks protonet-minilm max_steps=300 "derived_tasks={}"
+    train short protonet-minilm max_steps=200
+    train no-distillation protonet-minilm max_steps=200 distillation=0
+    train no-derived-tasks protonet-minilm max_steps=200 "derived_tasks={}"
     names dev --shots 1 --shots 8 --model runs/short --model runs/no-distillation --model runs/no-derived-tasks
 }
 

@@ -15,7 +15,11 @@ import pytest
 from .test_real_encoder import ANSWERS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()]
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("model_cards/*.md")))
+    if "```python" in page.read_text()
+]
 
 
 def run(*command, **options):
