@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from typer.testing import CliRunner
 
-from hf_fewshot import BertForGrad2Task, BertForProtoNet, BertForTART, EpisodicTrainer, FewShotClassifier
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, EpisodicTrainer, FewShotClassifier
 from hf_fewshot.cli import app
 from hf_fewshot.hub.checkpoint import Checkpoint
 from hf_fewshot.trainers.recipe import RECIPES, read_recipe
@@ -66,19 +66,20 @@ def test_two_stages_are_one_command_and_the_second_keeps_the_first(train, tmp_pa
 
 def test_a_recipe_extends_another_and_saves_a_small_half_precision_model(train, encoder, tmp_path, monkeypatch):
     (tmp_path / "more.yaml").write_text(
-        "extends: recipe.yaml\nmerged_tasks: {'fruit:two': {x: [apple, pear], y: [plum]}}\n"
+        "extends: recipe.yaml\nmerged_tasks: {'fruit:two': {apple: [apple, pear], plum: [plum]}}\n"
         "task_weights: {'*:two': 1, '*': 0}\ninner_layers: [1]\nlearn_head: true\nnamed_share: 1\nqueries: 3\n"
-        "stages: {one: {method: protonet}, two: {method: tart, after: one, save_small: true}}"
+        "stages: {one: {method: protonet}, two: {method: grad2task, after: one, save_small: true}}"
     )
     monkeypatch.setattr("hf_fewshot.modeling.saving.find_base_encoder", lambda *_: Checkpoint(encoder))
-    assert train(recipe="more.yaml").exit_code == 0
+    result = train(recipe="more.yaml")
+    assert result.exit_code == 0, result.stderr
     folder = tmp_path / "runs/more/two"
     weights, settings = load_file(folder / "model.safetensors"), record(folder)["settings"]
     assert {value.dtype for value in weights.values()} == {torch.float16}
     assert not any("word_embeddings" in name for name in weights)
     assert weights["estimator.rule"][2].any()  # the names' weight
     assert (settings["queries"], settings["max_steps"]) == (3, 4)
-    assert BertForTART.from_pretrained(folder, base_encoder=encoder).dtype == torch.float32
+    assert BertForGrad2Task.from_pretrained(folder, base_encoder=encoder).dtype == torch.float32
 
 
 def test_a_run_that_was_killed_while_saving_goes_on_to_the_same_weights(train, tmp_path, monkeypatch):
@@ -178,7 +179,7 @@ def test_overrides_go_to_one_stage_or_all(train):
         (["model=fruit.jsonl"], "is a file"),
         (["gradient_accumulation_steps=0"], "must be at least 1"),
         (["max_steps=0"], "must be at least 1"),
-        (["task_sizes=abc"], "a size for each name"),
+        (["task_sizes=abc"], "a number for each name"),
         (["batch_eval_metrics=true"], "not supported"),
         (["save_only_model=true"], "resumes by itself"),
         (["--stage", "two"], "starts from one, which is not trained yet"),
@@ -194,7 +195,7 @@ def test_a_mistake_is_one_message_before_any_training(train, tmp_path, arguments
 
 
 def test_an_unknown_recipe_lists_the_shipped_ones(train):
-    assert "grad2task-paper, tart-bert-paper" in train(recipe="none").stderr
+    assert "protonet-minilm, tart-bert-paper" in train(recipe="none").stderr
 
 
 @pytest.mark.parametrize("recipe", sorted(file.stem for file in RECIPES.glob("*.yaml")))
