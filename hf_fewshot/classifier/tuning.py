@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,8 @@ from ..modeling import FewShotModel
 from ..modeling.support import prepare_support
 from ..modeling.tokens import Inputs, select
 
-LEARNING_RATE = 1e-3
+_LEARNING_RATE = 3e-4
+_MASKED = 0.25  # of the tokens. Without that, the adapters learn a few examples by heart and accuracy falls.
 _CLASSES, _TEXTS = 16, 48  # the most in one step
 
 
@@ -35,13 +37,13 @@ def tune_adapters(
     with torch.no_grad():
         description = model._describe(support)
     generator = torch.Generator().manual_seed(model.config.seed)
-    optimizer, trained = torch.optim.Adam(weights, LEARNING_RATE), [weight.requires_grad for weight in weights]
+    optimizer, trained = torch.optim.Adam(weights, _LEARNING_RATE), [weight.requires_grad for weight in weights]
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     for weight in weights:
         weight.requires_grad_(True)
     for _ in range(steps):
         rows, labels, first = _sample(classes, generator)
-        embeddings = model.embed(select(support.inputs, rows), description)
+        embeddings = model.embed(_masked(select(support.inputs, rows), model.tokenizer, generator), description)
         loss = _loss(model, embeddings, labels, first) + _loss(model, embeddings, labels, ~first)
         optimizer.zero_grad()
         loss.backward(inputs=weights)
@@ -60,6 +62,15 @@ def _sample(classes: list[Tensor], generator: torch.Generator) -> tuple[Tensor, 
     parts = [rows[torch.randperm(len(rows), generator=generator)[: _TEXTS // len(chosen)]] for rows in chosen]
     labels = torch.cat([torch.full_like(rows, label) for label, rows in enumerate(parts)])
     return torch.cat(parts), labels, torch.arange(len(labels)) % 2 == 0
+
+
+def _masked(inputs: Inputs, tokenizer: Any, generator: torch.Generator) -> Inputs:
+    if tokenizer.mask_token_id is None:
+        return inputs
+    ids = inputs["input_ids"]
+    ordinary = ~torch.isin(ids, ids.new_tensor(tokenizer.all_special_ids))
+    hidden = ordinary & (torch.rand(ids.shape, generator=generator) < _MASKED)
+    return {**inputs, "input_ids": ids.masked_fill(hidden, tokenizer.mask_token_id)}
 
 
 def _loss(model: FewShotModel, embeddings: Tensor, labels: Tensor, known: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
 from hf_fewshot import BertForProtoNet, FewShotClassifier
+from hf_fewshot.classifier.tuning import _masked
 
 from ..tasks import rows
 from ..tiny import LABELS, QUERIES, TARGETS, TEXTS, encode
@@ -55,7 +56,7 @@ def test_a_bad_parameter_is_named(encoder, parameters):
 def test_tuning_improves_on_new_texts_and_survives_saving(method, encoder, tmp_path):
     train, test = ([[row[key] for row in rows(seed=seed)] for key in ("text", "label")] for seed in (0, 1))
     model = method.from_pretrained(encoder)
-    plain, tuned = (FewShotClassifier(model, tune_steps=steps).fit(*train) for steps in (0, 60))
+    plain, tuned = (FewShotClassifier(model, tune_steps=steps).fit(*train) for steps in (0, 200))
     assert log_loss(test[1], tuned.predict_proba(test[0])) < 0.8 * log_loss(test[1], plain.predict_proba(test[0]))
     tuned.save_pretrained(tmp_path)
     assert_array_equal(FewShotClassifier.from_pretrained(tmp_path).predict_proba(QUERIES), tuned.predict_proba(QUERIES))
@@ -68,6 +69,14 @@ def test_tuning_repeats_in_any_order_and_mode_and_leaves_the_given_model_alone(m
         assert_array_equal(probabilities(model, LABELS[::-1], TEXTS[::-1], tune_steps=2), tuned)
     assert_array_equal(probabilities(model), before)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_tuning_masks_a_quarter_of_the_words_and_nothing_else(encoder):
+    tokenizer, inputs = BertForProtoNet.from_pretrained(encoder).tokenizer, encode(TEXTS * 50)
+    ids, masked = inputs["input_ids"], _masked(inputs, tokenizer, torch.Generator().manual_seed(0))["input_ids"]
+    words = ~torch.isin(ids, torch.tensor(tokenizer.all_special_ids))
+    assert torch.equal(masked[~words], ids[~words])
+    assert (masked[words] == tokenizer.mask_token_id).float().mean() == pytest.approx(0.25, abs=0.05)
 
 
 def test_tuning_one_example_a_class_is_left_out_with_a_note(encoder):
