@@ -23,7 +23,7 @@ class Logistic:
     """Logistic regression on the frozen encoder's embeddings."""
 
     def fit(self, texts: list[str], labels: list[str]) -> Self:
-        self.encoder = SentenceTransformer(ENCODER)
+        self.encoder = SentenceTransformer(ENCODER, local_files_only=True)  # Asking the Hub would outlast the fit.
         self.encoder.max_seq_length = MAX_LENGTH
         self.head = LogisticRegression(C=10, max_iter=1000).fit(self.encoder.encode(texts), labels)
         return self
