@@ -56,7 +56,8 @@ def test_a_shipped_name_is_not_hidden_by_a_folder_called_the_same(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     (tmp_path / DEFAULT_MODEL).mkdir()
     (tmp_path / DEFAULT_MODEL / "config.json").write_text('{"model_type": "bert"}')
-    assert Checkpoint(DEFAULT_MODEL).folder == FOLDERS[DEFAULT_MODEL]
+    with pytest.warns(UserWarning, match=f"write ./{DEFAULT_MODEL}"):
+        assert Checkpoint(DEFAULT_MODEL).folder == FOLDERS[DEFAULT_MODEL]
     assert Checkpoint(f"./{DEFAULT_MODEL}").folder == Checkpoint(Path(DEFAULT_MODEL)).folder == tmp_path / DEFAULT_MODEL
 
 

@@ -36,7 +36,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             copied.
         label_names: Whether labels that are words count as evidence about their classes, beside the examples.
         descriptions: A sentence about each class, or some of them, by label. It counts in the same way.
-        tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and often stronger.
+        tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and a little stronger.
         max_length: The tokens of each text that are read. By default, the model's own setting.
         device: Where to run. By default, on a GPU if there is one.
         progress: Whether to show progress bars on standard error.

@@ -26,11 +26,17 @@ def encode_labels(labels: Sequence[Label]) -> tuple[list[Label], Tensor]:
 
 def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Mapping[Any, str] | None) -> list[str]:
     """What the model reads about each class: its name, its description, both, or "" where it has neither."""
+    if not isinstance(use_names, bool | np.bool_):
+        raise TypeError("label_names must be True or False. To name the classes, give descriptions={label: name}.")
     descriptions = {} if descriptions is None else descriptions
     if not isinstance(descriptions, Mapping) or not all(isinstance(text, str) for text in descriptions.values()):
         raise TypeError("descriptions must be a dict with a string for each label that it has.")
     if unknown := [label for label in descriptions if label not in set(classes)]:
-        warnings.warn(f"No example has the label {unknown[0]!r}, so its description is not used.", stacklevel=3)
+        warnings.warn(
+            f"{len(unknown)} of {len(descriptions)} descriptions cannot be used: no example has the label "
+            f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}.",
+            stacklevel=3,
+        )
     names = readable_names(classes) if use_names else [""] * len(classes)
     parts = ((name, descriptions.get(label, "").strip()) for label, name in zip(classes, names, strict=True))
     texts = [": ".join(filter(None, part)) for part in parts]

@@ -26,4 +26,6 @@ def read_descriptions(path: Path, labels: Sequence[Any]) -> dict[Any, str]:
             if (label := known.get(spelling_key(name), name)) in descriptions:
                 raise ValueError(f"{path}, line {line}: the label {name!r} has a description already.")
             descriptions[label] = text
+    if not descriptions:
+        raise ValueError(f"{path} has no descriptions.")
     return descriptions

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -38,6 +39,8 @@ class Checkpoint:
         self.commit: str | None = None
         if isinstance(name, str) and not hub_only and (shipped := shipped_folders().get(name)):
             self.folder = shipped / self.subfolder
+            if Path(name).is_dir():
+                warnings.warn(f"'{name}' is the shipped model. For the folder called so, write ./{name}", stacklevel=2)
         elif self.name and not hub_only and Path(name).expanduser().is_dir():
             self.folder = Path(name, self.subfolder).expanduser().absolute()
         elif not hub_only and Path(name).expanduser().is_file():

@@ -22,8 +22,9 @@ def readable_names(labels: Sequence[Any]) -> list[str]:
     """
     names = [re.sub(r"[\s_]+|(?<=[a-z])(?=[A-Z])", " ", label) if isinstance(label, str) else "" for label in labels]
     words = [re.findall(r"[^\W\d]+", name.casefold()) for name in names]
-    meanings = {tuple(word for word in name if not _PLACEHOLDERS.fullmatch(word)) for name in words}
-    if len(meanings) <= len(labels) / 2 or len(meanings) < 2:
+    meanings = [tuple(word for word in name if not _PLACEHOLDERS.fullmatch(word)) for name in words]
+    half = len(labels) / 2
+    if len(set(meanings)) <= max(1, half) or meanings.count(()) > half:
         return [""] * len(labels)
     return [name.strip() if has_words else "" for name, has_words in zip(names, words, strict=True)]
 

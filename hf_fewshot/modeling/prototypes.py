@@ -63,6 +63,7 @@ class ClassEstimator(nn.Module):
             owners = classes[~is_example]
             names, agreement = _align_names(members[~is_example], means[owners], sizes[owners] > 0)
             weight = self.name_weight * name_weight * (_AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
+            weight = weight * (len(owners) / count)  # Names say nothing about the classes that have none.
             totals = totals.index_add(0, owners, weight * names)
             sizes = sizes.index_add(0, owners, weight.expand(len(owners)))
             members = torch.cat([examples, names])

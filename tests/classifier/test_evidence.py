@@ -46,7 +46,11 @@ def test_a_description_that_is_not_used_is_told(encoder, descriptions, message):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{"descriptions": ["a"]}, {"descriptions": {"fruit": 1}}, {"tune_steps": -1}, {"tune_steps": True}]
+    "parameters",
+    [
+        *({"descriptions": ["a"]}, {"descriptions": {"fruit": 1}}, {"tune_steps": -1}, {"tune_steps": True}),
+        *({"label_names": ["fig", "van", "fog"]}, {"label_names": "False"}),
+    ],
 )
 def test_a_bad_parameter_is_named(encoder, parameters):
     with pytest.raises((TypeError, ValueError), match=next(iter(parameters))):

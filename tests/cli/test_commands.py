@@ -158,7 +158,11 @@ def test_the_flags_for_learning_are_pythons_parameters(encoder, flags, parameter
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("label,text\nfruit,fig\n", "one called 'description'"), ("label,description\nfruit,a\nFruit,b\n", "line 3")],
+    [
+        ("label,text\nfruit,fig\n", "one called 'description'"),
+        ("label,description\nfruit,a\nFruit,b\n", "line 3"),
+        ("label,description\nfruit,\n", "no descriptions"),
+    ],
 )
 def test_a_faulty_file_of_descriptions_is_named(encoder, content, message):
     Path("classes.csv").write_text(content)

@@ -63,6 +63,13 @@ def test_good_names_are_worth_name_weight_examples_wherever_they_lie(shots):
     assert_close(with_names(support, targets, centers + 5, name_weight=3).prototypes, expected, atol=1e-4, rtol=0)
 
 
+def test_names_count_by_the_share_of_classes_that_have_one():
+    support, targets, centers = random_task(2, width=256)
+    estimator, named = ClassEstimator(ProtoNetConfig(name_weight=3)), torch.arange(8) >= 6
+    statistics = estimator(torch.cat([support, centers[:2]]), torch.cat([targets, torch.eye(3).bool()[:2]]), named)
+    assert statistics.sizes.tolist() == pytest.approx([4, 4, 2], abs=1e-3)
+
+
 def test_a_class_without_examples_lies_where_its_name_does_among_the_others():
     support, targets, centers = random_task(4)
     expected = support[:8].mean(0) + centers[2] - centers[:2].mean(0)
@@ -118,6 +125,7 @@ def test_a_bad_setting_is_named(encoder, setting):
         *([3, 10, 7], [True, False], [0.5, 1.0], ["01", "1"], ["LABEL_0", "LABEL_1"], ["A", "B", "C"], ["P1", "P2"]),
         *(["class a", "class b"], ["yes", "no"], ["True", "False"], ["I", "II", "IV"], ["+", "-"], ["0", "1", "other"]),
         *(["1 star", "2 stars", "3 stars", "4 stars"], ["tier one", "tier two"], ["NA", "None"]),
+        ["A", "B", "unknown"],
     ],
     ids=str,
 )
