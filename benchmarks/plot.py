@@ -3,11 +3,7 @@
 import matplotlib.pyplot as plt
 from comparisons import FOLDER, SHOTS, fit_seconds, mean, read
 
-OURS = [
-    "tart-minilm=peers/tart-minilm",
-    "tart-minilm, tuned=peers/tuned",
-    "tart-minilm, numbers for labels=peers/numbers",
-]
+OURS = ["hf-fewshot=peers/tart-minilm", "hf-fewshot, tuned=peers/tuned", "with numbers for labels=peers/numbers"]
 PEERS = ["TF-IDF=peers/tfidf", "logistic regression=peers/logistic", "SetFit=peers/setfit"]
 
 
@@ -19,7 +15,7 @@ def main() -> None:
             accuracy = mean(result, SHOTS)
             point = fit_seconds(result), accuracy["mean"]
             axes.errorbar(*point, yerr=accuracy["interval"], fmt="o", color=color, capsize=3)
-            axes.annotate(heading, point, (8, 0), textcoords="offset points", color=color, va="center")
+            axes.annotate(heading, point, (8, 4), textcoords="offset points", color=color)
     axes.set(xscale="log", xlabel="seconds to fit on one CPU thread, median task", xlim=(None, 1000))
     axes.set_ylabel(f"accuracy, %, ten unseen tasks, {SHOTS} shots")
     axes.xaxis.set_major_formatter("{x:g}")
