@@ -33,7 +33,7 @@ def covariance(support, targets, whitening):
 def with_names(support, targets, names, **settings):
     named = torch.arange(len(support) + len(names)) >= len(support)
     estimator = ClassEstimator(ProtoNetConfig(**settings))
-    return estimator(torch.cat([support, names]), torch.cat([targets, torch.eye(len(names))]), named)
+    return estimator(torch.cat([support, names]), torch.cat([targets, torch.eye(len(names), targets.shape[1])]), named)
 
 
 @pytest.mark.parametrize("shots", [1, 3, 30])  # fewer and more examples than dimensions
@@ -65,8 +65,7 @@ def test_good_names_are_worth_name_weight_examples_wherever_they_lie(shots):
 
 def test_names_count_by_the_share_of_classes_that_have_one():
     support, targets, centers = random_task(2, width=256)
-    estimator, named = ClassEstimator(ProtoNetConfig(name_weight=3)), torch.arange(8) >= 6
-    statistics = estimator(torch.cat([support, centers[:2]]), torch.cat([targets, torch.eye(3).bool()[:2]]), named)
+    statistics = with_names(support, targets, centers[:2], name_weight=3)
     assert statistics.sizes.tolist() == pytest.approx([4, 4, 2], abs=1e-3)
 
 
