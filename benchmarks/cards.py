@@ -7,7 +7,8 @@ from comparisons import FOLDER, SHOTS, TRAINING, curves, kinds, mean, read
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
 from hf_fewshot.evaluation.tables import table
-from hf_fewshot.hub.filenames import TRAINING_FILE, WEIGHTS_FILE
+from hf_fewshot.hub.filenames import CARD_FILE, TRAINING_FILE, WEIGHTS_FILE
+from hf_fewshot.hub.seal import sealed
 from hf_fewshot.hub.shipped import shipped_folders
 
 METHODS = {
@@ -28,6 +29,7 @@ def card(folder: Path) -> str:
         library_name="hf-fewshot",
         pipeline_tag="text-classification",
         base_model=config["base_encoder"],
+        datasets=sorted({TRAINING["hub_ids"].get(task) for task in final["settings"]["tasks"]} - {None}),
         tags=["few-shot", "meta-learning", config["model_type"]],
         model_name=name,
         eval_results=[
@@ -43,7 +45,7 @@ def card(folder: Path) -> str:
         ],
     )
     sets = [[task, *TRAINING["sets"][task]] for task in final["settings"]["tasks"]]
-    return (
+    return sealed(
         ModelCard.from_template(
             metadata,
             template_path=str(FOLDER / "card_template.md"),
@@ -55,12 +57,11 @@ def card(folder: Path) -> str:
             sets=table(["set", "kind", "made and labelled by", "licence"], sets),
             curves=curves("accuracy", *rows),
             kinds=kinds(*rows),
-        ).content.rstrip()
-        + "\n"
+        ).content
     )
 
 
 if __name__ == "__main__":
     for shipped in shipped_folders().values():
-        for path in (FOLDER.parent / "model_cards" / f"{shipped.name}.md", shipped / "README.md"):
+        for path in (FOLDER.parent / "model_cards" / f"{shipped.name}.md", shipped / CARD_FILE):
             path.write_text(card(shipped), "utf-8")

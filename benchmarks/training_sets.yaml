@@ -17,6 +17,22 @@ sets:
   rte: [inference, "the RTE challenges 1, 2, 3 and 5 (Dagan et al., 2006, and others); their annotators", none stated]
   snli: [inference, "Bowman, Angeli, Potts and Manning (EMNLP 2015); crowd workers", CC BY-SA 4.0†]
 
+# The same corpora on the Hugging Face Hub, for the cards' metadata. Our copies came from elsewhere.
+hub_ids:
+  dbpedia: fancyzhx/dbpedia_14
+  go_emotions: google-research-datasets/go_emotions
+  medical_abstracts: TimSchopf/medical_abstracts
+  sst2: stanfordnlp/sst2
+  sst5: SetFit/sst5
+  subj: SetFit/subj
+  tweet_irony: &tweet_eval cardiffnlp/tweet_eval
+  tweet_offensive: *tweet_eval
+  tweet_stance: *tweet_eval
+  mnli: &glue nyu-mll/glue
+  qnli: *glue
+  rte: *glue
+  snli: stanfordnlp/snli
+
 # The kind of each task of the unseen suite.
 kinds:
   ag_news: topic

@@ -104,6 +104,12 @@ def main() -> None:
         trainer.log_metrics("eval", metrics)
         trainer.save_metrics("eval", metrics)
 
+    dataset_tags = [name.partition(":")[0] for name in data_args.dataset_names]
+    if training_args.push_to_hub:
+        trainer.push_to_hub(dataset_tags=dataset_tags)
+    else:
+        trainer.create_model_card(dataset_tags=dataset_tags)
+
 
 if __name__ == "__main__":
     main()

@@ -10,22 +10,26 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from huggingface_hub import CommitInfo, HfApi
+from huggingface_hub import CommitInfo
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import f1_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..hub.card import measured
 from ..hub.checkpoint import Checkpoint
-from ..hub.filenames import EXAMPLES_FILE, REPLACEABLE_FILES
+from ..hub.filenames import REPLACEABLE_FILES
 from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import staged_checkpoint
+from ..hub.upload import upload
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import find_device
 from ..modeling.loading import opened
+from ..modeling.saving import write_checkpoint
 from .examples import Examples, read_examples, write_examples
 from .inference import best_classes, fork_safe, learn_task, probabilities
 from .labels import describe_classes, encode_labels, store_classes, stored_classes
-from .validation import check_examples, check_texts
+from .validation import check_examples, check_texts, split_examples
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):
@@ -97,46 +101,45 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on labelled texts, given as they are to `fit`."""
-        texts, labels = check_examples(texts, labels)
-        predictions = self.predict(texts)
-        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
-            raise TypeError(f"labels[0] is {labels[0]!r}, but the classes are of type {self.model_.config.label_type}.")
-        return float(np.average(predictions == np.array(labels, dtype=object), weights=sample_weight))
+        labels, predictions = self._compare(texts, labels)
+        return float(np.average(predictions == labels, weights=sample_weight))
 
     def save_pretrained(
-        self, folder: str | os.PathLike[str], *, include_examples: bool = False, include_encoder: bool = False
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        include_examples: bool = False,
+        include_encoder: bool = False,
+        eval_dataset: Any = None,
     ) -> None:
-        """Save to a folder. If that fails, the folder stays as it was.
+        """Save to a folder, with a model card. If that fails, the folder stays as it was.
 
         Args:
             include_examples: Whether to save the examples' texts too.
             include_encoder: Whether to save the whole encoder, so that loading needs no network. An encoder that is
                 not on the Hub is always included.
+            eval_dataset: Test texts, on which the card reports accuracy and F1: a `Dataset` with `text` and `label`,
+                or (text, label) tuples. They are not saved.
         """
-        fitted = hasattr(self, "model_")
-        if include_examples and not getattr(self, "examples_", None):
-            raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
-        model = self.model_ if fitted else self._own_model()
         with staged_checkpoint(Path(folder), obsolete=REPLACEABLE_FILES) as staged:
-            model.save_pretrained(staged, include_encoder=include_encoder or model.config.base_encoder is None)
-            if include_examples and self.examples_:
-                write_examples(staged, self.examples_)
+            self._write(staged, Path(folder).resolve().name, include_examples, include_encoder, eval_dataset)
 
     def push_to_hub(
         self,
         repo_id: str,
         *,
-        private: bool | None = None,
-        token: str | bool | None = None,
         include_examples: bool = False,
         include_encoder: bool = False,
+        eval_dataset: Any = None,
+        **options: Any,
     ) -> CommitInfo:
-        """Upload what `save_pretrained` writes, in one commit."""
-        api = HfApi(token=token)
+        """Upload what `save_pretrained` writes, in one commit. A card that was edited on the Hub is kept.
+
+        `options` are `private`, `token`, `revision`, `commit_message`, `commit_description` and `create_pr`.
+        """
         with TemporaryDirectory() as folder:
-            self.save_pretrained(folder, include_examples=include_examples, include_encoder=include_encoder)
-            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
-            return api.upload_folder(repo_id=repo_id, folder_path=folder, delete_patterns=[EXAMPLES_FILE])
+            self._write(Path(folder), repo_id, include_examples, include_encoder, eval_dataset)
+            return upload(Path(folder), repo_id, include_examples=include_examples, **options)
 
     @classmethod
     def from_pretrained(
@@ -144,6 +147,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         model: str | os.PathLike[str],
         *,
         revision: str | None = None,
+        subfolder: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         local_files_only: bool = False,
@@ -151,9 +155,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Load from a folder or the Hub: fitted, if it was saved fitted. `params` go to the constructor."""
         classifier = cls(model, **params)
-        checkpoint = Checkpoint(model, revision, token=token, cache_dir=cache_dir, local_files_only=local_files_only)
+        options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
+        checkpoint = Checkpoint(model, revision, subfolder, **options)
         loaded = classifier._prepare(load_model(checkpoint))
-        if revision or token or cache_dir or local_files_only:  # The name alone would not find it again for `fit`.
+        if revision or subfolder or any(options.values()):  # The name alone would not find it again for `fit`.
             classifier.model = loaded
         return classifier._set_fitted(loaded, read_examples(checkpoint.folder)) if loaded.task else classifier
 
@@ -162,6 +167,28 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.string = True
         tags.input_tags.two_d_array = False
         return tags
+
+    def _write(self, folder: Path, name: str, include_examples: bool, include_encoder: bool, eval_dataset: Any) -> None:
+        if include_examples and not getattr(self, "examples_", None):
+            raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
+        metadata = {}
+        if eval_dataset is not None:
+            labels, predictions = self._compare(*split_examples(eval_dataset))
+            _, (true, predicted) = np.unique(np.stack([labels, predictions]), return_inverse=True)
+            scores = {"accuracy": np.mean(true == predicted), "f1": f1_score(true, predicted, average="macro")}
+            metadata["eval_results"] = measured(scores, f"{len(labels)} test texts")
+        model = self.model_ if hasattr(self, "model_") else self._own_model()
+        write_checkpoint(model, folder, name, include_encoder or model.config.base_encoder is None, metadata)
+        if include_examples and self.examples_:
+            write_examples(folder, self.examples_)
+
+    def _compare(self, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The true and the predicted labels."""
+        texts, labels = check_examples(texts, labels)
+        predictions = self.predict(texts)
+        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
+            raise TypeError(f"labels[0] is {labels[0]!r}, but the classes are of type {self.model_.config.label_type}.")
+        return np.array(labels, dtype=object), predictions
 
     def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
         self.model_, self.classes_, self.examples_ = model, stored_classes(model.config), examples

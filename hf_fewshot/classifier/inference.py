@@ -60,10 +60,7 @@ def probabilities(
     model: FewShotModel, texts: Sequence[Text], progress: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield positions in `texts`, and the probabilities [positions, classes] of the texts there."""
-    pairs = model.config.text_pairs
-    if texts and pairs is not None and pairs == isinstance(texts[0], str):
-        fitted, given = ("pairs of texts", "single texts") if pairs else ("single texts", "pairs of texts")
-        raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
+    check_pairs(model.config.text_pairs, texts)
     cut = 0
     with _progress_bar("Labelling", len(texts), progress) as advance, fork_safe():
         for start in range(0, len(texts), _CHUNK_SIZE):
@@ -83,6 +80,13 @@ def best_classes(model: FewShotModel, texts: Sequence[Text], progress: bool) -> 
     for rows, batch in probabilities(model, texts, progress):
         best[rows], confidence[rows] = batch.argmax(1), batch.max(1)
     return best, confidence
+
+
+def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:
+    """The texts must be pairs if the examples were, and else not."""
+    if texts and pairs is not None and pairs == isinstance(texts[0], str):
+        fitted, given = ("pairs of texts", "single texts") if pairs else ("single texts", "pairs of texts")
+        raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
 
 
 def _note_cut(model: FewShotModel, cut: int, total: int, noun: str) -> None:

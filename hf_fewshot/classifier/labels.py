@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..modeling.class_names import class_names, reorder_classes, set_names
 from ..modeling.config import FewShotConfig
 from ..modeling.names import readable_names
 
@@ -46,19 +47,17 @@ def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Ma
 
 
 def store_classes(config: FewShotConfig, classes: Sequence[Label]) -> None:
-    names = [str(label) for label in classes]
-    config.update(
-        {
-            "id2label": dict(enumerate(names)),
-            "label2id": {name: index for index, name in enumerate(names)},
-            "label_type": type(classes[0]).__name__,
-        }
-    )
+    set_names(config, [str(label) for label in classes])
+    config.update({"label_type": type(classes[0]).__name__})
 
 
 def stored_classes(config: FewShotConfig) -> np.ndarray:
+    """The sorted classes. If a training script left them in another order, the model is put in this one."""
     parse: Any = "True".__eq__ if config.label_type == "bool" else LABEL_TYPES[config.label_type]
-    classes = [parse(name) for _, name in sorted((config.id2label or {}).items())]
+    names = sorted(class_names(config.id2label), key=parse)
+    if names != class_names(config.id2label):
+        reorder_classes(config, names)
+    classes = list(map(parse, names))
     # NumPy's own types would turn strings into `np.str_`, and round or refuse huge integers.
     keep = config.label_type == "str" or (config.label_type == "int" and max(map(abs, classes)) >= 2**63)
     return np.array(classes, dtype=object if keep else None)

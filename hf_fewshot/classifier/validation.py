@@ -44,6 +44,35 @@ def check_texts(texts: Any) -> list[Text]:
     return checked
 
 
+def split_examples(examples: Any) -> tuple[Any, Any]:
+    """The arguments of `check_examples`, from one value: a Dataset, texts by label, or rows as tuples or dicts."""
+    if _is_dataset(examples):
+        return examples, None
+    if isinstance(examples, Mapping) and examples.keys() - {"text_pair"} == {"text", "label"}:
+        examples = [dict(zip(examples, row, strict=True)) for row in zip(*examples.values(), strict=True)]
+    if isinstance(examples, Mapping):
+        groups = {label: [texts] if isinstance(texts, str) else texts for label, texts in examples.items()}
+        groups = {label: _as_list(texts, f"examples[{label!r}]", 2) for label, texts in groups.items()}
+        if empty := [label for label, texts in groups.items() if not texts]:
+            raise ValueError(f"The label {empty[0]!r} has no example. Give it one, or leave it out.")
+        examples = [(text, label) for label, texts in groups.items() for text in texts]
+    rows = _as_list(examples, "examples", max_columns=2)
+    rows = [(row, row.get("label")) if isinstance(row, Mapping) else row for row in rows]
+    for index, row in enumerate(rows):
+        if not isinstance(row, tuple | list | np.ndarray) or len(row) != 2:
+            raise TypeError(f"examples[{index}] must be a (text, label) tuple, or a dict with 'text' and 'label'.")
+    return [row_text(text) for text, _ in rows], [label for _, label in rows]
+
+
+def row_text(item: Any) -> Any:
+    """The text or pair in a dict, as pipelines take it. Anything else is left as it is."""
+    if not isinstance(item, Mapping):
+        return item
+    if "text" not in item:
+        raise ValueError(f"A dict must have the key 'text', and perhaps 'text_pair'. This one has {list(item)}.")
+    return item["text"] if item.get("text_pair") is None else (item["text"], item["text_pair"])
+
+
 def _check_labels(labels: Any, names: list[str] | None) -> list[Label]:
     """`names` are those of a Dataset's `ClassLabel` column."""
     checked: list[Label] = []

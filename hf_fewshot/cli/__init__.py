@@ -7,6 +7,7 @@ from .classify import classify
 from .fit import fit
 from .messages import reporting
 from .predict import predict
+from .publish import publish
 from .train import train
 
 app = typer.Typer(
@@ -16,5 +17,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (classify, fit, predict, train, benchmark):
+for command in (classify, fit, predict, train, benchmark, publish):
     app.command()(reporting()(command))

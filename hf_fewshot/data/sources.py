@@ -33,6 +33,10 @@ class Source:
     def title(self) -> str:
         return self.name or re.sub(r".*:|(\.(csv|tsv|jsonl?|ndjson|gz))+$", "", Path(self.path).name, flags=re.I)
 
+    def hub_id(self, data: Path) -> str | None:
+        """The dataset on the Hub, unless the task is in files."""
+        return None if find_task(data, self.path, self.train_split) else self.path.partition(":")[0]
+
     def load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
         """The training split and any validation split, with the columns `text`, `label` and perhaps `text_pair`."""
         with advice_for_tasks():

@@ -54,6 +54,11 @@ class Checkpoint:
         if not isinstance(self.config, dict) or "model_type" not in self.config:
             raise CheckpointError(f"'{self.name}' is not a model: it has no config.json with a model_type.")
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether hf-fewshot saved it. Any other is taken for a plain encoder."""
+        return "format_version" in self.config
+
     def read_json(self, filename: str) -> Any:
         """The content of a JSON file, or `None` if there is no such file."""
         try:
@@ -63,11 +68,15 @@ class Checkpoint:
         except ValueError as error:
             raise CheckpointError(f"{filename} of '{self.name}' is not valid JSON: {error}") from error
 
+    def fetch(self, *patterns: str) -> None:
+        """Bring any such files of a model on the Hub into `folder`."""
+        if self.commit:
+            self._download(*patterns)
+
     def fetch_weights(self) -> None:
         """Make sure that the weights are in `folder`: as safetensors, or for old encoders in PyTorch's format."""
         for patterns in (SAFETENSORS, PYTORCH_WEIGHTS):
-            if self.commit:
-                self._download(*patterns)
+            self.fetch(*patterns)
             if any(any(self.folder.glob(pattern)) for pattern in patterns):
                 return
         raise CheckpointError(f"'{self.name}' has no weights: model.safetensors is missing.")

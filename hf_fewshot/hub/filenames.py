@@ -8,16 +8,21 @@ TOKENIZER_FILES = (
     "added_tokens.json",
     "merges.txt",
 )
+CARD_FILE = "README.md"
+CODE_FILE = "modeling_fewshot.py"  # what `trust_remote_code=True` runs
 EXAMPLES_FILE = "fewshot_examples.jsonl"
 TRAINING_FILE = "training.json"  # how a recipe trained the model
 
-WEIGHTS_FILE, WEIGHT_SHARDS = "model.safetensors", "model-*-of-*.safetensors"
-SAFETENSORS = (WEIGHTS_FILE, "model.safetensors.index.json", WEIGHT_SHARDS)
+WEIGHTS_FILE, WEIGHT_INDEX = "model.safetensors", "model.safetensors.index.json"
+WEIGHT_SHARDS = "model-*-of-*.safetensors"
+SAFETENSORS = (WEIGHTS_FILE, WEIGHT_INDEX, WEIGHT_SHARDS)
 PYTORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin")
 # What an earlier save may have written, and a later one must not leave behind.
 REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE, TRAINING_FILE)
+# All that a checkpoint is made of, beside its card. Nothing else is ever uploaded.
+CHECKPOINT_FILES = ("config.json", CODE_FILE, *TOKENIZER_FILES, *REPLACEABLE_FILES)
 
-# All that loading may read, beside the weights.
+# All that loading needs, beside the weights.
 SMALL_FILES = (
     *TOKENIZER_FILES,
     EXAMPLES_FILE,

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from .filenames import TOKENIZER_FILES
+from .filenames import CARD_FILE, TOKENIZER_FILES
+from .seal import is_edited, read_card
 
 _STAGING = ".hf-fewshot-"
 
@@ -52,7 +53,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
 
     They may replace those of an earlier checkpoint of ours, whose files that match an `obsolete` pattern go too.
     If such files are there and are not ours, nothing is changed. A tokenizer alone is replaced, since scripts
-    often save it first.
+    often save it first. So is a card that we wrote, but one that was edited always stays.
     """
     folder = folder.expanduser()
     check_folder_destination(folder)
@@ -62,6 +63,8 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
         staged = Path(staging, "new")
         staged.mkdir()
         yield staged
+        if is_edited(read_card(folder / CARD_FILE)):
+            (staged / CARD_FILE).unlink(missing_ok=True)
         new = list(staged.iterdir())
         for file in new:
             _flush(file)
@@ -70,7 +73,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             return
         old = {folder / file.name for file in new if (folder / file.name).exists()}
         old.update(file for pattern in obsolete for file in folder.glob(pattern))
-        if any(file.name not in TOKENIZER_FILES for file in old) and not _is_our_checkpoint(folder):
+        if any(file.name not in (*TOKENIZER_FILES, CARD_FILE) for file in old) and not _is_our_checkpoint(folder):
             raise FileExistsError(
                 f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
             )

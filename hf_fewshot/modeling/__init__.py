@@ -1,4 +1,4 @@
-"""The models. Importing this registers them with transformers' Auto classes, and the adapter with PEFT."""
+"""The models. Importing this registers them with transformers' Auto classes and pipelines, and with PEFT."""
 
 from .adapter import BottleneckConfig
 from .base import FewShotModel

@@ -111,7 +111,7 @@ class BottleneckLayer(nn.Module, BaseTunerLayer):
         for name in self.active_adapters:
             if name in self.bottleneck_down:
                 down, up = self.bottleneck_down[name], self.bottleneck_up[name]
-                hidden = hidden + route(hidden.to(down.weight), down, up).to(hidden.dtype)
+                hidden = hidden + route(hidden.to(down.weight), down, up).to(hidden)
         return hidden
 
     def merge(self, *args: Any, **kwargs: Any) -> None:

@@ -6,24 +6,31 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Integral
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import torch
+from huggingface_hub import CommitInfo
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple
 
+from ..hub.card import as_list
+from ..hub.filenames import REPLACEABLE_FILES
+from ..hub.staging import staged_checkpoint
+from ..hub.upload import UPLOAD_OPTIONS, upload
 from .adapter import Routes, checkpoint_routed
+from .adapter_files import load_adapter, save_adapter
 from .config import MIN_LENGTH, FewShotConfig
 from .encoder import TextEncoder
 from .layers import layer_emphasis
 from .loading import load, opened
 from .prototypes import ClassEstimator, ClassStatistics
-from .saving import save
+from .saving import write_checkpoint
 from .support import Support, prepare_support
-from .tokens import Inputs
+from .tokens import Inputs, truncate
 
 Task = Mapping[str, Tensor]
 
@@ -46,6 +53,7 @@ class FewShotModel(PreTrainedModel):
         self.encoder = TextEncoder(config, backbone or AutoModel.from_config(copy.deepcopy(config.encoder_config)))
         self.supports_gradient_checkpointing = self.encoder.backbone.supports_gradient_checkpointing
         self.tokenizer: Any = None
+        self.card_data: dict[str, Any] = {}  # Metadata for its card, such as `license` and `datasets`.
         self.base_folder: Path | None = None  # Where the encoder was loaded from, unless the checkpoint included it.
         self.set_max_length(min(config.max_length, self.longest_text))
         if config.logit_scale is not None:
@@ -55,8 +63,6 @@ class FewShotModel(PreTrainedModel):
 
         self.bound_task = nn.Module()
         if config.task_shapes:
-            if (classes := config.task_shapes["prototypes"][0]) != config.num_labels:
-                raise ValueError(f"The model is fitted to {classes} classes, but num_labels is {config.num_labels}.")
             self.bind({name: torch.zeros(shape) for name, shape in config.task_shapes.items()}, config.trainable_task)
         elif config.trainable_task:
             self.bind(self._fresh_task(len(config.id2label or ())), trainable=True)
@@ -97,7 +103,7 @@ class FewShotModel(PreTrainedModel):
     def bind(self, task: Task, trainable: bool = False) -> Self:
         """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
         if self.task:  # What the config says about an earlier task must not outlive it.
-            self.config.update({"id2label": None, "label_type": "str", "text_pairs": None})
+            self.config.update({"id2label": None, "label_type": "str", "text_pairs": None, "class_rows": None})
         self.bound_task = nn.Module()
         for name, value in task.items():
             kept = value.detach().to(self.device).clone(memory_format=torch.contiguous_format)
@@ -126,7 +132,7 @@ class FewShotModel(PreTrainedModel):
         """Classify a batch by the given support set, or else by the bound task. `labels` [texts] adds the loss."""
         if (support_inputs is None) != (support_targets is None):
             raise ValueError("support_inputs and support_targets must be given together.")
-        inputs = {
+        inputs: Inputs = {
             "input_ids": input_ids,
             "attention_mask": torch.ones_like(input_ids) if attention_mask is None else attention_mask,
             **({} if token_type_ids is None else {"token_type_ids": token_type_ids}),
@@ -140,9 +146,15 @@ class FewShotModel(PreTrainedModel):
             if self.training and self.config.distillation:
                 drift = self.config.distillation * self.encoder.drift(inputs, embeddings)
         elif (task := self.task) is not None:
+            if input_ids.shape[1] > self.config.max_length and self.tokenizer is not None:
+                inputs = truncate(inputs, self.config.max_length, self.tokenizer, self.config.text_pairs is not False)
             logits = self.classify(inputs, task)
+            logits = logits[:, self.config.class_rows] if self.config.class_rows else logits
         else:
-            raise ValueError("This model has no task. Pass support_inputs and support_targets, or `bind` a task.")
+            raise ValueError(
+                "This model has no task. Fit it with FewShotClassifier, use the few-shot-classification pipeline, "
+                "load it with num_labels to fine-tune it, or pass support_inputs and support_targets."
+            )
         loss: Any = None if labels is None else self._loss(logits, labels.to(logits.device), task) + drift
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
@@ -168,17 +180,60 @@ class FewShotModel(PreTrainedModel):
             base_encoder: The folder or Hub id of a small checkpoint's encoder, in place of the one that it names.
             max_words: How many word vectors to read, from the start of their file.
         """
+        with_report = kwargs.pop("output_loading_info", False)
         with opened(pretrained_model_name_or_path, kwargs) as checkpoint:
-            return load(cls, checkpoint, **kwargs)
+            model = load(cls, checkpoint, **kwargs)
+        # Any such fault has raised an error by now.
+        report: Any = {"missing_keys": set(), "unexpected_keys": set(), "mismatched_keys": set(), "error_msgs": []}
+        return (model, report) if with_report else model  # type: ignore[return-value]
 
     def save_pretrained(  # type: ignore[override]
-        self, save_directory: str | os.PathLike[str], *, include_encoder: bool = True, **kwargs: Any
+        self,
+        save_directory: str | os.PathLike[str],
+        *,
+        include_encoder: bool = True,
+        is_main_process: bool = True,
+        push_to_hub: bool = False,
+        **kwargs: Any,
     ) -> None:
-        """Save config, weights, bound task and tokenizer. If that fails, the folder stays as it was.
+        """Save config, weights, bound task, tokenizer and card. If that fails, the folder stays as it was.
 
         With `include_encoder=False` the checkpoint is a small one: it holds only what differs from the base encoder.
         """
-        save(self, Path(save_directory), include_encoder, **kwargs)
+        if not self.should_save_on_this_rank(is_main_process):
+            return
+        folder = Path(save_directory).expanduser()
+        destination = {key: kwargs.pop(key) for key in ("repo_id", *UPLOAD_OPTIONS) if key in kwargs}
+        with staged_checkpoint(folder, obsolete=REPLACEABLE_FILES) as staged:
+            write_checkpoint(self, staged, folder.resolve().name, include_encoder, **kwargs)
+        if push_to_hub:
+            upload(folder, destination.pop("repo_id", folder.resolve().name), **destination)
+
+    def push_to_hub(  # type: ignore[override]
+        self,
+        repo_id: str,
+        *,
+        include_encoder: bool = True,
+        max_shard_size: int | str = "50GB",
+        tags: str | list[str] | None = None,
+        **options: Any,
+    ) -> CommitInfo:
+        """Upload what `save_pretrained` writes, in one commit. A card that was edited on the Hub is kept.
+
+        `options` are `private`, `token`, `revision`, `commit_message`, `commit_description` and `create_pr`.
+        """
+        with TemporaryDirectory() as folder:
+            metadata = {"tags": as_list(tags)}
+            write_checkpoint(self, Path(folder), repo_id, include_encoder, metadata, max_shard_size=max_shard_size)
+            return upload(Path(folder), repo_id, **options)
+
+    def save_adapter(self, save_directory: str | os.PathLike[str]) -> None:
+        """Save the adapters and layer norms alone, in PEFT's format, for `PeftModel.from_pretrained` on the encoder."""
+        save_adapter(self.encoder.backbone, Path(save_directory), self.config.base_encoder, self.config.base_revision)
+
+    def load_adapter(self, peft_model_id: str | os.PathLike[str], **options: Any) -> None:  # type: ignore[override]
+        """Replace the adapters by bottleneck adapters in PEFT's format. `options` are those of `hf_hub_download`."""
+        load_adapter(self.encoder.backbone, os.fspath(peft_model_id), **options)
 
     def _head(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> Task:
         targets = targets.to(embeddings.device)
@@ -238,6 +293,10 @@ class FewShotModel(PreTrainedModel):
 
     def initialize_weights(self) -> None:
         """Every module is initialised as it is built; transformers' pass over them would undo that."""
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """`trust_remote_code` calls this, and transformers would then copy our source into every checkpoint."""
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.backbone.get_input_embeddings()

@@ -1,10 +1,14 @@
 """The settings that every method shares."""
 
-from typing import Any, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
+
+from ..hub.checkpoint import CheckpointError
+from .class_names import assign_names
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 8
@@ -62,6 +66,7 @@ class FewShotConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
     base_encoder: str | None = None
     base_revision: str | None = None
+    base_sample: list[float] | None = None  # a few of the base encoder's weights, to know it by
     includes_encoder: bool = True
 
     # Written when a task is bound.
@@ -69,11 +74,33 @@ class FewShotConfig(PreTrainedConfig):
     trainable_task: bool = False
     label_type: Literal["str", "int", "float", "bool"] = "str"
     text_pairs: bool | None = None
+    class_rows: list[int] | None = None  # each class's row of the task, if the classes were put in another order
+    # Of any type, since run_glue.py assigns labels as its files have them. They are kept as strings.
+    id2label: Any = None
+    label2id: Any = None
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if "num_labels" in kwargs and self.task_shapes is None:
-            self.trainable_task = True
+        if self.task_shapes is None:
+            self.trainable_task, self.class_rows = self.trainable_task or "num_labels" in kwargs, None
         super().__post_init__(**kwargs)
+
+    def __setattr__(self, key: str, value: Any) -> None:
+        names_classes = key in ("id2label", "num_labels") and value and getattr(self, "_post_init_done", False)
+        if names_classes and self.task_shapes is None:
+            self.trainable_task = True
+        if names_classes and key == "id2label":
+            assign_names(self, value)
+        else:
+            super().__setattr__(key, value)
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
+        check_format(config_dict, kwargs.get("name_or_path", "config.json"))
+        return super().from_dict(config_dict, **kwargs)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """`trust_remote_code` calls this, and transformers would then copy our source into every checkpoint."""
 
     def validate_settings(self) -> None:
         if self.logit_scale is not None and self.logit_scale <= 0:
@@ -89,3 +116,11 @@ class FewShotConfig(PreTrainedConfig):
             )
         if len(self.id2label or ()) < 2 or self.problem_type not in (None, "single_label_classification"):
             raise ValueError("These models choose one of two or more classes, so num_labels and problem_type must too.")
+
+
+def check_format(settings: Mapping[str, Any], name: str) -> None:
+    if (version := settings.get("format_version", FORMAT_VERSION)) not in range(1, FORMAT_VERSION + 1):
+        raise CheckpointError(
+            f"'{name}' has format_version {version}, and this hf-fewshot reads up to {FORMAT_VERSION}. "
+            "Upgrade hf-fewshot."
+        )

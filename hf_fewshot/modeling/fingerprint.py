@@ -7,7 +7,7 @@ import torch
 
 from .base import FewShotModel
 
-_NOT_SETTINGS = ("_name_or_path", "encoder_config", "transformers_version")
+_NOT_SETTINGS = ("_name_or_path", "auto_map", "base_sample", "encoder_config", "transformers_version")
 
 
 def fingerprint(model: FewShotModel) -> str:

@@ -5,6 +5,7 @@ encoder is always loaded first, then the model is built around it, and then the 
 """
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -16,12 +17,13 @@ import torch
 from huggingface_hub.errors import StrictDataclassError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 
+from ..hub.card import inherited_metadata
 from ..hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
 from ..hub.filenames import VOCABULARY_FILES
 from ..hub.sentence_encoder import sentence_encoder_settings
 from .backbones import find_backbone
-from .config import FORMAT_VERSION, FewShotConfig
-from .weights import Weights, backbone_key, isolated, load_backbone, mismatch, read_weights
+from .config import FewShotConfig, check_format
+from .weights import Weights, backbone_key, isolated, load_backbone, matches_sample, mismatch, read_weights
 from .word_vectors import is_vector_file, save_vector_encoder
 
 if TYPE_CHECKING:
@@ -35,15 +37,18 @@ _IGNORED_OPTIONS = {
     "_from_auto",
     "_from_pipeline",
     "adapter_kwargs",
+    "code_revision",
+    "finetuning_task",
     "from_tf",
-    "ignore_mismatched_sizes",
     "low_cpu_mem_usage",
     "name_or_path",
     "proxies",
     "trust_remote_code",
     "use_safetensors",
+    "weights_only",
 }
-_TASK_SETTINGS = {"task_shapes", "trainable_task", "label_type", "text_pairs", "id2label", "label2id"}
+_TASK_SETTINGS = {"task_shapes", "trainable_task", "label_type", "text_pairs", "class_rows", "id2label", "label2id"}
+_ORIGIN_SETTINGS = {"encoder_config", "base_encoder", "base_revision", "base_sample", "includes_encoder"}
 
 
 @contextmanager
@@ -72,16 +77,18 @@ def load(
     torch_dtype: torch.dtype | str | None = None,
     device_map: Any = None,
     attn_implementation: str | None = None,
+    ignore_mismatched_sizes: bool = False,
     **overrides: Any,
 ) -> Model:
     """See `FewShotModel.from_pretrained`."""
-    plain = "format_version" not in checkpoint.config
+    plain = not checkpoint.is_ours
     settings = _encoder_settings(checkpoint) if plain else _saved_settings(method, checkpoint)
     own_prefix = settings.pop("prefix", None)
     prefix = own_prefix if prefix is None else prefix
     overrides = {key: value for key, value in overrides.items() if key not in _IGNORED_OPTIONS}
     config = _make_config(method.config_class, settings, config, overrides)
     config.name_or_path = checkpoint.name
+    _fit_task_to_labels(config, ignore_mismatched_sizes)
     tokenizer = _load_tokenizer(checkpoint, config.encoder_config)
     if prefix is not None and tokenizer is not None:
         config.prefix_ids = tokenizer.encode(prefix.strip(), add_special_tokens=False)
@@ -92,11 +99,17 @@ def load(
     if plain or not config.includes_encoder:
         base = checkpoint if plain else find_base_encoder(config, base_encoder, **checkpoint.options)
         backbone = load_backbone(base, config.encoder_config, **options)
+        if config.base_sample and not matches_sample(backbone.state_dict(), config.base_sample):
+            raise CheckpointError(
+                f"'{base.name}' is not the base encoder of '{checkpoint.name}': its weights have other values. "
+                f"Give the one that it was made from{f', {config.base_encoder}' if config.base_encoder else ''}."
+            )
     else:
         base = None
         encoder_weights = {name: weights.pop(key) for key in list(weights) if (name := backbone_key(key))}
         backbone = load_backbone(checkpoint, config.encoder_config, encoder_weights, **options)
 
+    keeps_task = config.task_shapes is not None
     with isolated(config.seed):
         model = method(config, backbone)
         for key, parameter in model.named_parameters():
@@ -105,9 +118,10 @@ def load(
         # A task's buffers stay in float32: they are small, and small differences between them decide the class.
         model.bound_task.to(backbone.device)
         if not plain:
-            _fill(model, weights, checkpoint)
+            _fill(model, weights, checkpoint, keeps_task)
     model.tokenizer, config.dtype = tokenizer, backbone.dtype
     model.base_folder = base.folder if base else None
+    model.card_data = inherited_metadata(checkpoint)
     model.set_max_length(overrides.get("max_length", config.max_length))
     return model.eval()
 
@@ -125,11 +139,7 @@ def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
 
 def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, Any]:
     settings = dict(checkpoint.config)
-    if settings["format_version"] not in range(1, FORMAT_VERSION + 1):
-        raise CheckpointError(
-            f"'{checkpoint.name}' has format_version {settings['format_version']}, and this hf-fewshot reads up to "
-            f"{FORMAT_VERSION}. Upgrade hf-fewshot."
-        )
+    check_format(settings, checkpoint.name)
     saved_type = settings.pop("model_type")
     if saved_type == method.config_class.model_type:
         return settings
@@ -150,14 +160,28 @@ def _make_config(
         if not isinstance(given, config_class):
             raise TypeError(f"config must be a {config_class.__name__}, not {type(given).__name__}.")
         # Which weights there are, and where they come from, is the checkpoint's to say.
-        origin = settings.keys() & {"encoder_config", "base_encoder", "base_revision", "includes_encoder"}
-        settings = given.to_dict() | {key: settings.get(key) for key in origin | {"task_shapes"}}
-    if "num_labels" in overrides and overrides["num_labels"] != len(settings.get("id2label") or ()):
-        settings = {key: value for key, value in settings.items() if key not in ("id2label", "label2id")}
+        origin = settings.keys() & _ORIGIN_SETTINGS | {"task_shapes", "base_sample"}
+        settings = given.to_dict() | {key: settings.get(key) for key in origin}
+    # These are assigned afterwards, so that the config can compare them with the saved ones.
+    labels = {key: value for key in ("num_labels", "label2id", "id2label") if (value := overrides.get(key)) is not None}
     try:
-        return config_class(**settings | overrides)
+        config = config_class(**settings | {key: value for key, value in overrides.items() if key not in labels})
+        config.update(labels)
+        config.validate()
     except StrictDataclassError as error:
         raise ValueError(f"Bad setting for {config_class.__name__}: {error.__cause__}") from error
+    return config
+
+
+def _fit_task_to_labels(config: FewShotConfig, may_drop: bool) -> None:
+    """As with any classifier's head, a task of another size is an error, or on request gives way to a fresh one."""
+    if not config.task_shapes or (classes := config.task_shapes["prototypes"][0]) == config.num_labels:
+        return
+    fault = f"'{config.name_or_path}' is fitted to {classes} classes, but num_labels is {config.num_labels}."
+    if not may_drop:
+        raise ValueError(f"{fault} To train it on other classes, pass ignore_mismatched_sizes=True.")
+    warnings.warn(f"{fault} It gets a fresh task, which must be trained.", stacklevel=4)
+    config.update({"task_shapes": None, "trainable_task": True, "class_rows": None, "text_pairs": None})
 
 
 def find_base_encoder(config: FewShotConfig, given: str | os.PathLike[str] | None = None, **options: Any) -> Checkpoint:
@@ -182,14 +206,13 @@ def _load_tokenizer(checkpoint: Checkpoint, encoder_config: PreTrainedConfig) ->
         raise CheckpointError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
 
 
-def _fill(model: "FewShotModel", weights: Weights, checkpoint: Checkpoint) -> None:
+def _fill(model: "FewShotModel", weights: Weights, checkpoint: Checkpoint, with_task: bool) -> None:
     """Copy `weights` into the model. Whatever the checkpoint ought to have must be there."""
     state = model.state_dict()
     required = {key for key in state if backbone_key(key) is None}
-    extends = checkpoint.config["model_type"] != model.config.model_type
-    if extends:
+    if checkpoint.config["model_type"] != model.config.model_type:
         required = {key for key in required if key.startswith("encoder.")}
-    if extends or not checkpoint.config.get("task_shapes"):
+    if not with_task:
         required = {key for key in required if not key.startswith("bound_task.")}
         weights = {key: value for key, value in weights.items() if not key.startswith("bound_task.")}
     misfits = {key for key, value in weights.items() if key not in state or state[key].shape != value.shape}

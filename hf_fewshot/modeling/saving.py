@@ -1,6 +1,8 @@
-"""Save a model as a full checkpoint or a small one."""
+"""Write the files of a full checkpoint or a small one."""
 
+import json
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,43 +10,83 @@ import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedModel
 
-from ..hub.filenames import REPLACEABLE_FILES
-from ..hub.staging import staged_checkpoint
+from ..hub.card import as_list, render_card
+from ..hub.filenames import CARD_FILE, CODE_FILE
 from .loading import find_base_encoder
-from .weights import Weights, backbone_key, isolated, load_backbone
+from .weights import Weights, backbone_key, isolated, load_backbone, sample_weights
 
 if TYPE_CHECKING:
     from .base import FewShotModel
 
+_CODE = '''"""For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
 
-def save(model: "FewShotModel", folder: Path, include_encoder: bool, **kwargs: Any) -> None:
-    """See `FewShotModel.save_pretrained`."""
-    if not model.should_save_on_this_rank(kwargs.get("is_main_process", True)):
-        return
+from hf_fewshot.modeling import *
+'''
+
+
+def write_checkpoint(
+    model: "FewShotModel",
+    folder: Path,
+    name: str,
+    include_encoder: bool,
+    metadata: Mapping[str, Any] | None = None,
+    **kwargs: Any,
+) -> None:
+    """Fill an empty `folder`. Its card calls it `name`, and has `metadata` beside the model's own."""
     weights = kwargs.pop("state_dict", None) or model.state_dict()
     if not include_encoder:
-        weights = _without_base_encoder(model, weights)
-    if kwargs.get("push_to_hub"):
-        kwargs.setdefault("repo_id", folder.name)
-    model.config.includes_encoder = include_encoder
-    with staged_checkpoint(folder, obsolete=REPLACEABLE_FILES) as staged, isolated():
+        base = _base_weights(model)
+        weights, model.config.base_sample = _differing(weights, base), sample_weights(base).tolist()
+    # Labels that were given to a model without a task must not bring it a random one when it is loaded.
+    trainable = model.config.trainable_task and model.task is not None
+    model.config.update(
+        {"includes_encoder": include_encoder, "auto_map": _auto_map(model), "trainable_task": trainable}
+    )
+    with isolated():
         try:
             PreTrainedModel.save_pretrained(
-                model, staged, state_dict=dict(weights), save_original_format=False, **kwargs
+                model, folder, state_dict=dict(weights), save_original_format=False, **kwargs
             )
         except SafetensorError as error:
-            raise OSError(f"Cannot save to {folder}: {error}") from error
-        for file in staged.glob("*.safetensors"):  # They are written for their owner alone.
-            shutil.copymode(staged / "config.json", file)
-        if model.tokenizer is not None:
-            model.tokenizer.save_pretrained(staged)
+            raise OSError(f"Cannot save {name}: {error}") from error
+    for file in folder.glob("*.safetensors"):  # They are written for their owner alone.
+        shutil.copymode(folder / "config.json", file)
+    if model.tokenizer is not None:
+        model.tokenizer.save_pretrained(folder)
+    (folder / CODE_FILE).write_text(_CODE)
+    (folder / CARD_FILE).write_text(model_card(model, name, metadata), "utf-8")
 
 
-def _without_base_encoder(model: "FewShotModel", weights: Weights) -> Weights:
-    """Drop what the base encoder holds too. Comparing the values misses nothing that was trained and then frozen."""
+def model_card(
+    model: "FewShotModel", name: str, metadata: Mapping[str, Any] | None, training: Mapping[str, Any] | None = None
+) -> str:
+    """The card, with `metadata` over the model's `card_data`. Their tags and datasets add up."""
+    parts = (model.card_data, {"tags": model.model_tags}, metadata or {})
+    merged = {key: value for part in parts for key, value in part.items() if value}
+    for key in merged.keys() & {"tags", "datasets"}:
+        merged[key] = list(dict.fromkeys(item for part in parts for item in as_list(part.get(key))))
+    config = json.loads(model.config.to_json_string()) | {"architectures": [type(model).__name__]}
+    return render_card(config, name, merged, training)
+
+
+def _auto_map(model: "FewShotModel") -> dict[str, str]:
+    method = next(cls for cls in type(model).__mro__ if cls.__module__.startswith("hf_fewshot."))
+    module = Path(CODE_FILE).stem
+    return {
+        "AutoConfig": f"{module}.{method.config_class.__name__}",  # type: ignore[attr-defined]
+        "AutoModel": f"{module}.{method.__name__}",
+        "AutoModelForSequenceClassification": f"{module}.{method.__name__}",
+    }
+
+
+def _base_weights(model: "FewShotModel") -> Weights:
     folder = model.base_folder
     checkpoint = find_base_encoder(model.config, folder if folder and folder.is_dir() else None)
-    base = load_backbone(checkpoint, model.config.encoder_config, dtype=torch.float32).state_dict()
+    return load_backbone(checkpoint, model.config.encoder_config, dtype=torch.float32).state_dict()
+
+
+def _differing(weights: Weights, base: Weights) -> Weights:
+    """Drop what the base encoder holds too. Comparing the values misses nothing that was trained and then frozen."""
     return {
         key: value
         for key, value in weights.items()

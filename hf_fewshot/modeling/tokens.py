@@ -44,6 +44,26 @@ def _first_window(text: str, encoding: Any) -> str:
     return text[: max(end for _, end in encoding.offsets)] if encoding.overflowing else text
 
 
+def truncate(inputs: Inputs, max_length: int, tokenizer: Any, maybe_pairs: bool) -> Inputs:
+    """Cut tokenised texts as their tokenizer would have with `truncation=True`, which pipelines do not ask for."""
+    kept = inputs["attention_mask"].bool().clone()
+    separators = [token for token in (tokenizer.cls_token_id, tokenizer.sep_token_id) if token is not None]
+    words = kept & ~torch.isin(inputs["input_ids"], inputs["input_ids"].new_tensor(separators))
+    for row in (kept.sum(1) > max_length).nonzero().flatten():
+        tokens, places = kept[row].nonzero().flatten(), words[row].nonzero().flatten()
+        sides = places.tensor_split((places.diff() > 1).nonzero().flatten().cpu() + 1)
+        room = max_length - len(tokens) + len(places)
+        if maybe_pairs and len(sides) == 2 and room > 1:
+            short, long = sorted(sides, key=len)
+            share = min(len(short), room // 2)
+            kept[row, torch.cat([short[share:], long[room - share :]])] = False
+        else:
+            closing = int(tokenizer.sep_token_id is not None)
+            kept[row, tokens[max_length - closing : len(tokens) - closing]] = False
+    order = (~kept).argsort(dim=1, stable=True)[:, :max_length]
+    return {key: value.gather(1, order) for key, value in {**inputs, "attention_mask": kept.long()}.items()}
+
+
 def concatenate(parts: Sequence[Inputs]) -> Inputs:
     width = max(part["input_ids"].shape[1] for part in parts)
     return {key: torch.cat([pad(part[key], (0, width - part[key].shape[1])) for part in parts]) for key in parts[0]}

@@ -64,6 +64,20 @@ def load_backbone(
     return backbone
 
 
+def sample_weights(weights: Weights) -> Tensor:
+    """The middle value of a dozen of a plain encoder's matrices. Unlike a hash, these can be compared in any dtype."""
+    matrices = [value for key, value in sorted(weights.items()) if value.ndim == 2 and not key.startswith("pooler.")]
+    chosen = matrices[:: max(1, len(matrices) // 12)]
+    return torch.stack([matrix.flatten()[matrix.numel() // 2].cpu() for matrix in chosen])
+
+
+def matches_sample(weights: Weights, sample: list[float]) -> bool:
+    found = sample_weights(weights)
+    expected = torch.tensor(sample).to(found.dtype)
+    # The tolerance admits a copy of the encoder that was saved in float16.
+    return found.shape == expected.shape and torch.allclose(found.float(), expected.float(), rtol=1e-3, atol=1e-7)
+
+
 def mismatch(checkpoint: Checkpoint, keys: set[str]) -> CheckpointError:
     return CheckpointError(
         f"The weights of '{checkpoint.name}' do not fit the config: {len(keys)} are missing, unexpected or of another "

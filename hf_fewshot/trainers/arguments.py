@@ -90,6 +90,10 @@ class EpisodicTrainingArguments(TrainingArguments):
                 "Metrics get all episodes at once and without their inputs, so batch_eval_metrics, "
                 "eval_do_concat_batches=False and include_for_metrics=['inputs'] are not supported."
             )
+        if self.hub_strategy in ("checkpoint", "all_checkpoints"):
+            raise ValueError(
+                "hub_strategy must be end or every_save: whole checkpoints have pickles, which we never push."
+            )
         sizes: Any = self.task_sizes or {}
         counts = {name: getattr(self, name) for name in _COUNTS}
         counts |= {f"The size of {task!r}": size for task, size in sizes.items()}

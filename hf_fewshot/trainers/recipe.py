@@ -142,6 +142,8 @@ def _check_known(settings: dict[str, Any], stages: Sequence[Stage], owner: str) 
 def _stage(name: str, settings: dict[str, Any]) -> Stage:
     if missing := [key for key in ("method", "model", "tasks") if not settings.get(key)]:
         raise ValueError(f"The recipe does not give {missing[0]!r}. Add it, or pass {missing[0]}=...")
+    if settings.get("push_to_hub"):
+        raise ValueError("A recipe does not push. When it is done, run `hf-fewshot publish` on its model's folder.")
     if reserved := [key for key in _RESERVED if key in settings]:
         raise ValueError(f"A recipe cannot set {reserved[0]}: it saves to --output, and resumes by itself.")
     plan = Plan(**_checked(Plan, settings))

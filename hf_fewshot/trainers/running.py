@@ -13,6 +13,7 @@ from datasets import Dataset
 from transformers import EarlyStoppingCallback
 
 from ..data.sources import Source
+from ..hub.card import as_list
 from ..hub.provenance import provenance
 from ..modeling import METHODS
 from ..modeling.devices import device_name
@@ -53,7 +54,8 @@ def run_stages(stages: Sequence[Stage], data: Path, output: Path, only: str | No
                 draft = StageFolder(Path(drafts, stage.name))
                 _trainer(stage, start(stage.plan, Path(drafts)), draft, load).model.save_pretrained(draft.path)
     for stage in chosen:
-        _run(stage, start(stage.plan, output), StageFolder(output / stage.name), load)
+        on_hub = [name for source in stage.plan.sources(stage.plan.tasks) if (name := source.hub_id(data))]
+        _run(stage, start(stage.plan, output), StageFolder(output / stage.name), load, on_hub)
     return output / chosen[-1].name
 
 
@@ -102,7 +104,7 @@ def _tasks(plan: Plan, args: EpisodicTrainingArguments, load: Load) -> tuple[Tas
     return train, validation
 
 
-def _run(stage: Stage, start: str, folder: StageFolder, load: Load) -> None:
+def _run(stage: Stage, start: str, folder: StageFolder, load: Load, hub_datasets: list[str]) -> None:
     trainer, origin = _trainer(stage, start, folder, load), provenance()
     args, model, checkpoint = trainer.args, trainer.model, folder.last_checkpoint
     fingerprints = {"data": _data_fingerprint(trainer), "starting weights": fingerprint(model)}
@@ -110,6 +112,7 @@ def _run(stage: Stage, start: str, folder: StageFolder, load: Load) -> None:
     if folder.record is not None:
         warnings.warn(f"{folder.path} is trained already.", stacklevel=2)
         return
+    model.card_data["datasets"] = [*as_list(model.card_data.get("datasets")), *hub_datasets]
     if checkpoint:
         args.eval_on_start = False  # It would count against the patience.
     if args.should_save:
@@ -124,6 +127,7 @@ def _run(stage: Stage, start: str, folder: StageFolder, load: Load) -> None:
             model.save_pretrained(folder.path, include_encoder=False, state_dict=halved)
         else:
             model.save_pretrained(folder.path)
+        trainer.write_card(folder.path)
         timing = {"seconds": None if checkpoint else round(seconds)}
         folder.finish(_outcome(trainer) | timing | origin | {"started_from": StageFolder(Path(start)).record})
     trainer.accelerator.wait_for_everyone()

@@ -11,18 +11,18 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import SequentialSampler
-from transformers import EvalPrediction, Trainer
+from transformers import EvalPrediction
 
 from ..metrics import score_episodes
-from ..modeling import FewShotModel
 from .arguments import EpisodicTrainingArguments
 from .episodes import Episodes
+from .publishing import PublishingTrainer
 from .tasks import Task, draw_weights
 
 _PADDING = -100  # what `Trainer` pads with when it joins batches
 
 
-class EpisodicTrainer(Trainer):
+class EpisodicTrainer(PublishingTrainer):
     """Meta-trains any of the package's models. It takes the arguments of `Trainer`, with these differences.
 
     Args:
@@ -33,11 +33,6 @@ class EpisodicTrainer(Trainer):
         compute_metrics: Gets logits [episodes, queries, ways] and labels [episodes, queries]. A query that an episode
             lacks has the label -100, and a class that it lacks the logit -inf. By default, accuracy and macro F1.
     """
-
-    args: EpisodicTrainingArguments
-    model: FewShotModel
-    train_dataset: Any
-    eval_dataset: Any
 
     def __init__(self, model: Any = None, args: EpisodicTrainingArguments | None = None, *others: Any, **kwargs: Any):
         args = args or EpisodicTrainingArguments()
@@ -55,6 +50,7 @@ class EpisodicTrainer(Trainer):
         if self.model.task is not None:
             raise ValueError("Meta-training would outdate the task that this model is fitted to. Give one without.")
         self._make_episodes()
+        self._evaluation = None
         self._dropout_rates: dict[nn.Dropout, float] = {}
         try:
             return super().train(*args, **kwargs)
@@ -62,10 +58,14 @@ class EpisodicTrainer(Trainer):
             for dropout, rate in self._dropout_rates.items():
                 dropout.p = rate
 
-    def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
         self._make_episodes()
         episodes = None if eval_dataset is None else self._episodes(eval_dataset, training=False)
-        return super().evaluate(episodes, *args, **kwargs)
+        metrics = super().evaluate(episodes, ignore_keys, metric_key_prefix)
+        self._note_evaluation(episodes or self.eval_dataset, metrics, metric_key_prefix)
+        return metrics
 
     def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
         return super().predict(self._episodes(test_dataset, training=False), *args, **kwargs)

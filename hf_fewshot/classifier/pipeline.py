@@ -1,0 +1,100 @@
+"""The `few-shot-classification` pipeline: the examples come with the call, as labels do in zero-shot classification."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from transformers import Pipeline
+
+from ..modeling import FewShotModel
+from ..modeling.base import Task
+from ..modeling.tokens import tokenize
+from .inference import check_pairs, learn_task
+from .labels import Label, describe_classes, encode_labels
+from .validation import check_examples, check_texts, row_text, split_examples
+
+_LEARNING_OPTIONS = ("examples", "label_names", "descriptions")
+
+
+class _Learned(NamedTuple):
+    task: Task
+    classes: list[Label]
+    pairs: bool
+
+
+class FewShotClassificationPipeline(Pipeline):
+    """Gives what `FewShotClassifier` would on the same examples, and leaves the model as it is."""
+
+    model: Any
+    _load_tokenizer: Any = True
+    _load_processor = _load_image_processor = _load_feature_extractor = False  # type: ignore[assignment]
+
+    def __init__(self, model: FewShotModel, **kwargs: Any) -> None:
+        if not isinstance(model, FewShotModel):
+            raise TypeError(
+                f"This pipeline needs an hf-fewshot checkpoint, not a {type(model).__name__}. To make one of a plain "
+                "encoder: FewShotClassifier(encoder).save_pretrained(folder)."
+            )
+        self._defaults = {key: kwargs.pop(key) for key in _LEARNING_OPTIONS if key in kwargs}
+        kwargs.pop("local_files_only", None)  # `pipeline` has obeyed it, and passes it on.
+        super().__init__(model.eval(), **kwargs)
+        if model.tokenizer is None:
+            model.tokenizer = self.tokenizer
+
+    def __call__(self, inputs: Any, examples: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Label one text or several. A pair is a dict with `text` and `text_pair`.
+
+        Args:
+            examples: A dict with the texts of each label; a list of (text, label) tuples, or of dicts with `text`,
+                `label` and perhaps `text_pair`; or a `Dataset` with those columns.
+            label_names, descriptions: As for `FewShotClassifier`.
+            top_k: How many labels to give for a text. By default, all.
+
+        Returns:
+            For each text a dict of the `sequence`, its `labels` from the likeliest down, and their `scores`.
+        """
+        given = {key: kwargs.pop(key) for key in _LEARNING_OPTIONS if key in kwargs}
+        learned = self._learn(**self._defaults | given | ({} if examples is None else {"examples": examples}))
+        if isinstance(inputs, Iterator):
+            inputs = (item for item in inputs)  # A pipeline streams generators alone.
+        elif not isinstance(inputs, str | Mapping | torch.utils.data.Dataset):
+            inputs = check_texts(list(map(row_text, inputs)) if isinstance(inputs, list) else inputs)
+            if not inputs:
+                return []
+        return super().__call__(inputs, learned=learned, **kwargs)
+
+    def _learn(self, examples: Any = None, label_names: bool = True, descriptions: Any = None) -> _Learned:
+        if examples is None:
+            raise TypeError("examples is missing. Give a few texts for each label: examples={label: [text, ...], ...}.")
+        texts, labels = check_examples(*split_examples(examples))
+        classes, targets = encode_labels(labels)
+        names = describe_classes(classes, label_names, descriptions)
+        task = learn_task(self.model, texts, targets, names, tune_steps=0, progress=False)
+        return _Learned(task, classes, pairs=not isinstance(texts[0], str))
+
+    def _sanitize_parameters(
+        self, learned: _Learned | None = None, **options: Any
+    ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        options.pop("truncation", None)  # Texts are always cut at the model's max_length.
+        if unknown := options.keys() - {"top_k"}:
+            raise TypeError(f"{min(unknown)!r} is not an option of this pipeline.")
+        if (top_k := options.get("top_k")) is not None and (not isinstance(top_k, int) or top_k < 1):
+            raise ValueError(f"top_k must be a whole number from 1, or None, not {top_k!r}.")
+        shared = {} if learned is None else {"learned": learned}
+        return shared, shared, shared | options
+
+    def preprocess(self, item: Any, learned: _Learned) -> dict[str, Any]:  # type: ignore[override]
+        (text,) = check_texts([row_text(item)])
+        check_pairs(learned.pairs, [text])
+        inputs, _ = tokenize(self.model.tokenizer, [text], self.model.config.max_length)
+        sequence = text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]}
+        return {**inputs, "sequence": sequence}
+
+    def _forward(self, inputs: dict[str, Any], learned: _Learned) -> dict[str, Any]:  # type: ignore[override]
+        sequence = inputs.pop("sequence")
+        return {"logits": self.model.classify(inputs, learned.task), "sequence": sequence}
+
+    def postprocess(self, outputs: Any, learned: _Learned, top_k: int | None = None) -> Any:  # type: ignore[override]
+        scores, order = outputs["logits"][0].double().softmax(0).sort(descending=True, stable=True)
+        labels = [learned.classes[index] for index in order[:top_k]]
+        return {"sequence": outputs["sequence"], "labels": labels, "scores": scores[:top_k].tolist()}

@@ -1,0 +1,102 @@
+"""The model card of a checkpoint."""
+
+import html
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from huggingface_hub import EvalResult, ModelCard, ModelCardData, metadata_load
+
+from .checkpoint import Checkpoint, CheckpointError
+from .filenames import CARD_FILE
+from .seal import sealed
+
+_TEMPLATE = Path(__file__).with_name("card_template.md")
+_MOST_LABELS = 200
+_METRIC_NAMES = {"accuracy": "accuracy", "f1": "macro F1"}
+
+
+def render_card(
+    config: Mapping[str, Any], name: str, metadata: Mapping[str, Any], training: Mapping[str, Any] | None = None
+) -> str:
+    """The card of the checkpoint with this `config.json`.
+
+    Args:
+        name: The folder or Hub id that the usage example loads.
+        metadata: Arguments of `ModelCardData`, which replace the defaults.
+        training: The settings of the run that made it, to show as a table.
+    """
+    fields = {
+        "library_name": "hf-fewshot",
+        "pipeline_tag": "text-classification",
+        "base_model": config.get("base_encoder"),
+        "license": "unknown",
+        **metadata,
+        "tags": ["few-shot", config["model_type"], *as_list(metadata.get("tags"))],
+    }
+    if fields.get("eval_results"):
+        fields.setdefault("model_name", _printable(name).rpartition("/")[2])
+    # transformers leaves the default names of two classes out of the file.
+    names = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
+    labels = [names[key] for key in sorted(names, key=int)] if config.get("task_shapes") else []
+    card = ModelCard.from_template(
+        ModelCardData(**fields),
+        template_path=str(_TEMPLATE),
+        config=config,
+        literal=repr(name),
+        labels=labels[:_MOST_LABELS],
+        classes=len(labels),
+        results=fields.get("eval_results"),
+        training=training,
+        text=as_text,
+    )
+    return sealed(card.content)
+
+
+def renamed_card(card: str, name: str) -> str:
+    """One of our cards, with its usage example loading `name`."""
+    return sealed(re.sub(r"^checkpoint = .*$", lambda _: f"checkpoint = {name!r}", card, flags=re.MULTILINE))
+
+
+def measured(scores: Mapping[str, float], dataset_name: str, dataset_id: str | None = None) -> list[EvalResult]:
+    """A card's `eval_results`, from the scores on one dataset."""
+    return [
+        EvalResult(
+            task_type="text-classification",
+            dataset_type=dataset_id or "unknown",
+            dataset_name=_printable(dataset_name),
+            metric_type=metric,
+            metric_name=_METRIC_NAMES.get(metric, metric),
+            metric_value=round(float(value), 4),
+        )
+        for metric, value in scores.items()
+    ]
+
+
+def inherited_metadata(checkpoint: Checkpoint) -> dict[str, Any]:
+    """What passes from a model's card to those of models made from it: the licence, and our meta-training's data."""
+    metadata = None
+    with suppress(CheckpointError, OSError, ValueError, yaml.YAMLError):  # A model works without its card.
+        checkpoint.fetch(CARD_FILE)
+        metadata = metadata_load(checkpoint.folder / CARD_FILE)
+    keys = ["license", "license_name", "license_link", *["datasets"] * checkpoint.is_ours]
+    return {key: value for key, value in (metadata or {}).items() if key in keys and value}
+
+
+def as_list(value: Any) -> list[Any]:
+    """Metadata such as `tags` may be missing, one value or several."""
+    return [value] if isinstance(value, str) else list(value or ())
+
+
+def as_text(value: object) -> str:
+    """Markdown that shows `value` as it is, also in a table's cell."""
+    text = html.escape(_printable(str(value)), quote=False)
+    # An underscore within a word is no markup. The dot is for "www.", which would become a link.
+    return re.sub(r"[\\`*\[\]|~$:@#!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", r"\\\g<0>", text)
+
+
+def _printable(text: str) -> str:
+    return "".join(mark if mark.isprintable() else " " if mark.isspace() else "\ufffd" for mark in text)
