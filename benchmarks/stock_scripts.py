@@ -29,7 +29,8 @@ FLAGS = (
 )
 TRAIN_ROWS, VALIDATION_ROWS, SHOTS = 2000, 500, 8
 # The scripts' `evaluate.load("accuracy")` looks in a folder of that name before it asks the Hub.
-METRIC = """import datasets, evaluate
+METRIC = """import datasets
+import evaluate
 class Accuracy(evaluate.Metric):
     def _info(self):
         features = datasets.Features({name: datasets.Value("int32") for name in ("predictions", "references")})
