@@ -36,7 +36,9 @@ def model(method, encoder, request):
 @pytest.fixture
 def classifier(method, encoder):
     """Each method, fitted to the small task."""
-    return FewShotClassifier(perturb(method.from_pretrained(encoder, **SHIPPED_SETTINGS)), device="cpu").fit(TEXTS, LABELS)
+    return FewShotClassifier(perturb(method.from_pretrained(encoder, **SHIPPED_SETTINGS)), device="cpu").fit(
+        TEXTS, LABELS
+    )
 
 
 @pytest.fixture

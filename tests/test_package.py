@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,17 @@ def run(*command, **options):
 def test_importing_the_package_loads_nothing_heavy():
     loaded = run(sys.executable, "-c", "import sys, hf_fewshot; print(*sys.modules)").split()
     assert not {"torch", "transformers", "sklearn", "numpy"} & set(loaded)
+
+
+def test_each_lower_bound_is_the_version_that_the_tests_run_on():
+    def versions(lines, operator):
+        found = (re.match(rf"([\w-]+){operator}([\d.]+)", line) for line in lines)
+        return {match[1].lower().replace("_", "-"): match[2] for match in found if match}
+
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    bounds, pins = versions(dependencies, ">="), versions((ROOT / "constraints.txt").read_text().splitlines(), "==")
+    assert len(bounds) == len(dependencies)
+    assert bounds.items() <= pins.items()
 
 
 @pytest.mark.download

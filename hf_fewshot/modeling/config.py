@@ -1,7 +1,7 @@
 """The settings that every method shares."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
@@ -94,9 +94,12 @@ class FewShotConfig(PreTrainedConfig):
             super().__setattr__(key, value)
 
     @classmethod
-    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Self:
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
         check_format(config_dict, kwargs.get("name_or_path", "config.json"))
-        return super().from_dict(config_dict, **kwargs)
+        # Auto classes pass the model's options through here, and this one has the name of a setting.
+        option = {"base_encoder": kwargs.pop("base_encoder")} if "base_encoder" in kwargs else {}
+        result: Any = super().from_dict(config_dict, **kwargs)
+        return (result[0], result[1] | option) if kwargs.get("return_unused_kwargs") else result
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:

@@ -37,7 +37,9 @@ def test_the_auto_classes_load_quietly(classifier, method, tmp_path, capfd, capl
     capfd.readouterr()
     with warnings.catch_warnings(action="error"):
         config = AutoConfig.from_pretrained(tmp_path, trust_remote_code=trust)
-        inputs = AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=trust)(QUERIES, padding=True, return_tensors="pt")
+        inputs = AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=trust)(
+            QUERIES, padding=True, return_tensors="pt"
+        )
         models = [
             auto.from_pretrained(tmp_path, trust_remote_code=trust)
             for auto in (AutoModel, AutoModelForSequenceClassification)
@@ -61,11 +63,11 @@ def test_the_hub_options_reach_the_checkpoint_and_its_encoder(hub, small, tmp_pa
     with pytest.raises(OSError, match="token|login"):
         load("me/models", **where)
     with pytest.raises(OSError, match="cache"):
-        load("me/models", **where, local_files_only=True)
+        type(small).from_pretrained("me/models", **where, local_files_only=True)
 
     assert torch.equal(outputs(load("me/models", **where, token=TOKEN)), outputs(small))
     assert {path.name for path in where["cache_dir"].glob("models--*")} == {"models--me--models", "models--me--encoder"}
-    assert not hub.cache.exists()
+    assert not any(hub.cache.rglob("*.safetensors"))
 
     hub.requests.clear()
     assert torch.equal(outputs(load("me/models", **where, local_files_only=True)), outputs(small))

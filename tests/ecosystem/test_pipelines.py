@@ -5,13 +5,12 @@ import copy
 import evaluate
 import numpy as np
 import pytest
-from datasets import Dataset
+from datasets import Dataset, Features, Value
 from torch.testing import assert_close
 from transformers import pipeline
 from transformers.pipelines.pt_utils import KeyDataset
 
 from hf_fewshot import FewShotClassifier
-from hf_fewshot.metrics import FewShotMetric
 
 from ..tasks import task
 from ..tiny import LABELS, QUERIES, TEXTS
@@ -20,6 +19,16 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*were cut at max_length")
 
 LONG = ["fig bus " * 40, "rain " * 100]
 EXAMPLES = list(zip(TEXTS, LABELS, strict=True))
+
+
+class Accuracy(evaluate.Metric):
+    """What `evaluate.load("accuracy")` would download."""
+
+    def _info(self):
+        return evaluate.MetricInfo("", "", Features(predictions=Value("int32"), references=Value("int32")))
+
+    def _compute(self, predictions, references):
+        return {"accuracy": np.equal(predictions, references).mean()}
 
 
 def paired(texts):
@@ -53,7 +62,7 @@ def test_the_evaluator_gives_the_classifiers_score(classifier):
     data = task(3).map(lambda row: {"label": ["apple", "pear", "plum"].index(row["label"])})
     model = classifier.fit(data.select(range(0, 36, 4))).model_
     scores = evaluate.evaluator("text-classification").compute(
-        model, data, FewShotMetric(), model.tokenizer, label_mapping=model.config.label2id
+        model, data, Accuracy(keep_in_memory=True), tokenizer=model.tokenizer, label_mapping=model.config.label2id
     )
     assert scores["accuracy"] == pytest.approx(classifier.score(data))
 

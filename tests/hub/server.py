@@ -42,7 +42,9 @@ class Hub(ThreadingHTTPServer):
 
     def add(self, repo_id, folder, private=False, commit=None, under=""):
         """Put a folder's files there, as someone else might have."""
-        files = {f"{under}{path.relative_to(folder)}": path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        files = {
+            f"{under}{path.relative_to(folder)}": path.read_bytes() for path in folder.rglob("*") if path.is_file()
+        }
         return self.repos.setdefault(repo_id, Repo(private)).commit(files, commit=commit)
 
 

@@ -15,7 +15,14 @@ from hf_fewshot.hub.card import render_card
 from ..tiny import LABELS, QUERIES, TEXTS
 from ..trainers.test_trainer import trainer
 
-HOSTILE = ['say "no": yes', "a | b", "<script>alert(1)</script>", "[x](http://x.test) **b** `c` &amp;", "{{ 7*7 }}", "---"]
+HOSTILE = [
+    'say "no": yes',
+    "a | b",
+    "<script>alert(1)</script>",
+    "[x](http://x.test) **b** `c` &amp;",
+    "{{ 7*7 }}",
+    "---",
+]
 
 
 class Page(HTMLParser):
@@ -61,13 +68,16 @@ def test_a_classifiers_card_has_its_metadata_and_what_was_measured(from_hub):
     classifier.save_pretrained("triage", eval_dataset=list(zip(QUERIES, test, strict=True)))
     card = ModelCard.load("triage/README.md")
     card.validate()
-    assert card.data.to_dict().items() >= {
-        "library_name": "hf-fewshot",
-        "pipeline_tag": "text-classification",
-        "base_model": "acme/encoder",
-        "license": "mit",
-        "datasets": ["acme/tickets"],
-    }.items()
+    assert (
+        card.data.to_dict().items()
+        >= {
+            "library_name": "hf-fewshot",
+            "pipeline_tag": "text-classification",
+            "base_model": "acme/encoder",
+            "license": "mit",
+            "datasets": ["acme/tickets"],
+        }.items()
+    )
     accuracy = card.data.to_dict()["model-index"][0]["results"][0]["metrics"][0]
     assert (accuracy["type"], accuracy["value"]) == ("accuracy", classifier.score(QUERIES, test))
 

@@ -19,7 +19,14 @@ from ..tiny import LABELS, QUERIES, TEXTS, logits, perturb
 from ..trainers.test_trainer import EVERY_STEP, TASKS, trainer
 from .server import DROP, TOKEN
 
-FILES = {"README.md", "config.json", "model.safetensors", "modeling_fewshot.py", "tokenizer.json", "tokenizer_config.json"}
+FILES = {
+    "README.md",
+    "config.json",
+    "model.safetensors",
+    "modeling_fewshot.py",
+    "tokenizer.json",
+    "tokenizer_config.json",
+}
 
 # It does not import hf_fewshot before the Auto classes have loaded every checkpoint.
 PULL = """
@@ -70,7 +77,9 @@ def test_what_is_pushed_gives_the_same_probabilities_in_a_new_process_with_an_em
         expected |= dict.fromkeys([f"me/{name}-small", f"me/{name}-full"], classifier.predict_proba(QUERIES))
     shutil.rmtree(hub.cache)
 
-    pulled = subprocess.run([sys.executable, "-c", PULL, json.dumps(QUERIES), *expected], capture_output=True, text=True)
+    pulled = subprocess.run(
+        [sys.executable, "-c", PULL, json.dumps(QUERIES), *expected], capture_output=True, text=True
+    )
     assert pulled.returncode == 0, pulled.stderr
     for name, results in json.loads(pulled.stdout).items():
         np.testing.assert_allclose(results, [expected.pop(name)] * 4, atol=1e-4)
@@ -80,20 +89,21 @@ def test_what_is_pushed_gives_the_same_probabilities_in_a_new_process_with_an_em
 @pytest.mark.parametrize("pusher", ["classifier", "model", "trainer"])
 def test_a_push_is_one_commit_with_no_pickle_or_text_and_obeys_its_options(hub, classifier, tmp_path, pusher):
     options = {"private": True, "revision": "v2"}
+    model = classifier.model if pusher == "trainer" else classifier.model_
     if pusher == "trainer":
-        run = trainer(classifier.model_, tmp_path / "triage", **EVERY_STEP)
+        run = trainer(model, tmp_path / "triage", **EVERY_STEP)
         run.train()
         run.push_to_hub(**options)
     else:
-        (classifier if pusher == "classifier" else classifier.model_).push_to_hub("triage", **options)
+        (classifier if pusher == "classifier" else model).push_to_hub("triage", **options)
 
     repo = hub.repos["me/triage"]
     assert (repo.private, repo.files(), len(repo.commits)) == (True, {}, 2)
     assert set(repo.files("v2")) == FILES
     assert not has_text(repo.files("v2"), [*TEXTS, *TASKS["three"]["text"], str(tmp_path), TOKEN])
     assert "checkpoint = 'me/triage'" in repo.files("v2")["README.md"].decode()
-    pulled = type(classifier.model_).from_pretrained("me/triage", revision="v2")
-    np.testing.assert_array_equal(logits(pulled), logits(classifier.model_.eval()))
+    pulled = type(model).from_pretrained("me/triage", revision="v2")
+    np.testing.assert_array_equal(logits(pulled), logits(model.cpu().eval()))
 
 
 def test_examples_go_up_only_on_request_and_leave_with_the_next_push(hub, classifier):
@@ -153,7 +163,9 @@ def test_a_training_run_pushes_as_it_saves_and_outlives_a_failed_push(hub, model
         trainer(model, tmp_path, push_to_hub=True, hub_strategy="checkpoint")
 
 
-@pytest.mark.parametrize("step", ["/create", "/tree/", "/validate-yaml", "/preupload/", "/batch", "/storage/", "/commit/"])
+@pytest.mark.parametrize(
+    "step", ["/create", "/tree/", "/validate-yaml", "/preupload/", "/batch", "/storage/", "/commit/"]
+)
 @pytest.mark.parametrize(
     ("fault", "message"),
     [(403, "refuses it"), (429, "rate limit"), (500, "has a fault"), (DROP, "connection to the Hub failed")],
@@ -169,7 +181,11 @@ def test_a_fault_at_any_step_is_explained_and_changes_nothing(hub, saved, step, 
 
 @pytest.mark.parametrize(
     ("token", "repo", "message"),
-    [("", "triage", "there is no token"), ("hf_old", "triage", "not accept the token"), (TOKEN, "acme/x", "refuses it")],
+    [
+        ("", "triage", "there is no token"),
+        ("hf_old", "triage", "not accept the token"),
+        (TOKEN, "acme/x", "refuses it"),
+    ],
 )
 def test_a_missing_or_wrong_token_is_explained(hub, classifier, monkeypatch, token, repo, message):
     monkeypatch.setenv("HF_TOKEN", token)
@@ -190,7 +206,9 @@ def test_publish_takes_a_folder_and_leaves_its_examples_and_other_files_behind(h
 def test_publish_takes_a_shipped_name_and_a_dry_run_sends_nothing(hub, name, monkeypatch):
     with monkeypatch.context() as patch:
         patch.delenv("HF_TOKEN")
-        listed = dict(line.split()[::-1] for line in publish(name, "--to", f"me/{name}", "--dry-run").stdout.splitlines())
+        listed = dict(
+            line.split()[::-1] for line in publish(name, "--to", f"me/{name}", "--dry-run").stdout.splitlines()
+        )
     assert not hub.requests
     assert publish(name, "--to", name).exit_code == 0
     files = hub.repos[f"me/{name}"].files()
@@ -203,7 +221,11 @@ def test_publish_takes_a_shipped_name_and_a_dry_run_sends_nothing(hub, name, mon
     ("damage", "repo", "message"),
     [
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "triage", "damaged"),
-        (lambda folder: (folder / "config.json").write_text('{"model_type": "bert"}'), "triage", "not one of hf-fewshot"),
+        (
+            lambda folder: (folder / "config.json").write_text('{"model_type": "bert"}'),
+            "triage",
+            "not one of hf-fewshot",
+        ),
         (shutil.rmtree, "triage", "not a shipped model"),
         (lambda folder: None, "a/b/c", "Repo id"),
     ],

@@ -208,7 +208,7 @@ def test_training_under_autocast(model):
 @pytest.mark.parametrize("include_encoder", [True, False])
 def test_saving_and_loading_keep_weights_task_and_tokenizer(method, model, encoder, tmp_path, include_encoder):
     bound(model).save_pretrained(tmp_path, include_encoder=include_encoder)
-    assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".safetensors"}
+    assert {file.suffix for file in tmp_path.iterdir()} == {".json", ".safetensors", ".md", ".py"}
     assert any("word_embeddings" in key for key in load_file(tmp_path / "model.safetensors")) == include_encoder
 
     loaded = method.from_pretrained(tmp_path, base_encoder=None if include_encoder else encoder)
@@ -267,7 +267,9 @@ def test_num_labels_gives_a_fresh_trainable_task(method, model, tmp_path):
         method.from_pretrained(tmp_path / "unbound", num_labels=1)
 
 
-def test_a_bound_model_returns_a_tuple_on_request_and_names_an_overlong_input(model):
+def test_a_bound_model_returns_a_tuple_on_request_and_cuts_an_overlong_input_or_names_it(model):
     assert torch.equal(bound(model)(**encode(QUERIES), return_dict=False)[0], model(**encode(QUERIES)).logits)
+    assert_close(model(**encode(["fig " * 40])).logits, logits(model, queries=["fig " * 40]))
+    model.tokenizer = None
     with pytest.raises(ValueError, match="truncation=True"):
         model(**encode(["fig " * 40]))

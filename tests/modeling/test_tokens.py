@@ -3,9 +3,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_fewshot.modeling.tokens import length_batches, tokenize
+from hf_fewshot.modeling.tokens import length_batches, tokenize, truncate
 
-from ..tiny import tiny_tokenizer
+from ..tiny import WORDS, encode, tiny_tokenizer
 
 
 class Watched:
@@ -27,6 +27,17 @@ def test_a_long_pair_is_cut_as_its_tokenizer_cuts_it_but_in_linear_memory(first,
     assert inputs["input_ids"].tolist() == tiny_tokenizer()([pair], truncation=True, max_length=15)["input_ids"]
     assert cut == (first + second > 12)
     assert tokenizer.overflow < 25
+
+
+texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=30).map(" ".join)
+
+
+@given(st.lists(texts, min_size=1) | st.lists(st.tuples(texts, texts), min_size=1), st.integers(8, 24))
+def test_tokens_are_cut_as_their_tokenizer_would_have(batch, max_length):
+    cut = truncate(encode(batch), max_length, tiny_tokenizer(), maybe_pairs=True)
+    expected = encode(batch, truncation=True, max_length=max_length)
+    for key, value in expected.items():
+        assert torch.equal(cut[key] * cut["attention_mask"], value * expected["attention_mask"])
 
 
 @given(st.lists(st.integers(1, 600), min_size=1, max_size=60))
