@@ -60,7 +60,7 @@ def test_the_hub_options_reach_the_checkpoint_and_its_encoder(hub, small, tmp_pa
         hub.add(name, save_encoder(tmp_path / "other", seed=1))
     monkeypatch.delenv("HF_TOKEN")
     where = {"revision": commit, "subfolder": "v1", "cache_dir": tmp_path / "cache"}
-    with pytest.raises(OSError, match="token|login"):
+    with pytest.raises(OSError, match=r"token|login"):
         load("me/models", **where)
     with pytest.raises(OSError, match="cache"):
         type(small).from_pretrained("me/models", **where, local_files_only=True)
@@ -89,7 +89,7 @@ def test_an_encoder_that_is_missing_or_another_is_an_error(hub, small, tmp_path)
     with pytest.raises(OSError, match="do not fit"):
         load(tmp_path / "small", base_encoder=save_encoder(tmp_path / "distilled", "distilbert"))
     del hub.repos["me/encoder"]
-    with pytest.raises(OSError, match="me/encoder.*no such model"):
+    with pytest.raises(OSError, match=r"me/encoder.*no such model"):
         load(tmp_path / "small")
 
 

@@ -62,7 +62,11 @@ def test_the_evaluator_gives_the_classifiers_score(classifier):
     data = task(3).map(lambda row: {"label": ["apple", "pear", "plum"].index(row["label"])})
     model = classifier.fit(data.select(range(0, 36, 4))).model_
     scores = evaluate.evaluator("text-classification").compute(
-        model, data, Accuracy(keep_in_memory=True), tokenizer=model.tokenizer, label_mapping=model.config.label2id
+        model,
+        data,
+        metric=Accuracy(keep_in_memory=True),
+        tokenizer=model.tokenizer,
+        label_mapping=model.config.label2id,
     )
     assert scores["accuracy"] == pytest.approx(classifier.score(data))
 

@@ -68,7 +68,7 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal(404, "No such page", "RepoNotFound")
         except Refusal as refusal:
             status, message, *code = refusal.args
-            self.reply({"error": message}, status, **{"X-Error-Code": name for name in code}, **self.extra)
+            self.reply({"error": message}, status, **({"X-Error-Code": code[0]} if code else {}), **self.extra)
 
     do_GET = do_HEAD = do_POST = do_PUT = handle_request
 

@@ -37,10 +37,12 @@ queries, results = json.loads(sys.argv[1]), {}
 for name in sys.argv[2:]:
     inputs = AutoTokenizer.from_pretrained(name, trust_remote_code=True)(queries, padding=True, return_tensors="pt")
     config = AutoConfig.from_pretrained(name, trust_remote_code=True)
-    models = [auto.from_pretrained(name, trust_remote_code=True) for auto in (AutoModel, AutoModelForSequenceClassification)]
+    autos = AutoModel, AutoModelForSequenceClassification
+    models = [auto.from_pretrained(name, trust_remote_code=True) for auto in autos]
     results[name] = [model(**inputs).logits.softmax(1).tolist() for model in models]
     rows = pipeline("text-classification", name, trust_remote_code=True)(queries, top_k=None)
-    results[name].append([[item["score"] for item in sorted(row, key=lambda item: config.label2id[item["label"]])] for row in rows])
+    scores = [{item["label"]: item["score"] for item in row} for row in rows]
+    results[name].append([[row[label] for label in config.id2label.values()] for row in scores])
 
 from hf_fewshot import FewShotClassifier
 for name, probabilities in results.items():

@@ -1,0 +1,80 @@
+"""The scripts in examples/."""
+
+import ast
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+from datasets import ClassLabel
+from huggingface_hub import ModelCard
+
+from hf_fewshot import BertForGrad2Task, FewShotClassifier
+
+from .tasks import task
+from .tiny import MINILM
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run(script, *arguments):
+        path = str(Path(__file__).parents[1] / "examples" / script)
+        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
+        runpy.run_path(path, run_name="__main__")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+    return run
+
+
+def test_meta_training_runs_both_stages_from_flags_and_from_json(run, encoder):
+    task(3).rename_column("text", "body").to_csv("a.csv")
+    task(2, seed=1).rename_column("text", "body").to_json("b.jsonl")
+    flags = "--train_files a.csv --validation_files b.jsonl --text_column_name body --shots 1 3 --max_steps 2"
+    flags += ' --eval_episodes 3 --task_sizes {"a.csv":9} --do_train --do_eval --use_cpu --output_dir one'
+    run("run_meta_training.py", "--model_name_or_path", encoder, *flags.split())
+    assert 0 <= json.loads(Path("one/eval_results.json").read_text())["eval_accuracy"] <= 1
+
+    settings = {"method": "grad2task", "model_name_or_path": "one", "train_files": ["a.csv"], "max_steps": 2}
+    settings |= {"text_column_name": "body", "shots": 2, "do_train": True, "use_cpu": True, "output_dir": "two"}
+    Path("two.json").write_text(json.dumps(settings))
+    run("run_meta_training.py", "two.json")
+    assert BertForGrad2Task.from_pretrained("two").conditioning[0].maps.weight.any()
+
+
+def test_run_fewshot_fits_scores_labels_fine_tunes_and_pushes(run, hub, model):
+    model.save_pretrained("start")
+    train, test = task(3, size=16), task(3, size=16, seed=1)
+    for name, data in {"train": train, "test": test}.items():
+        data.cast_column("label", ClassLabel(names=["plum", "apple", "pear"])).to_parquet(f"{name}.parquet")
+    test.remove_columns("label").to_csv("new.csv")
+    flags = "--model_name_or_path start --train_file train.parquet --validation_file test.parquet --do_eval --shots 1"
+
+    run("run_fewshot.py", *flags.split(), "--output_dir", "fitted", "--do_predict", "--test_file", "new.csv")
+    fitted = FewShotClassifier.from_pretrained("fitted")
+    assert json.loads(Path("fitted/eval_results.json").read_text())["eval_accuracy"] == fitted.score(test)
+    predictions = [json.loads(line)["prediction"] for line in Path("fitted/predictions.jsonl").read_text().splitlines()]
+    assert predictions == fitted.predict(test).tolist()
+
+    flags += " --output_dir tuned --do_train --max_steps 60 --learning_rate 3e-3 --push_to_hub"
+    run("run_fewshot.py", *flags.split())
+    accuracy = FewShotClassifier.from_pretrained("me/tuned").score(test)
+    assert accuracy > fitted.score(test)
+    assert ModelCard.load("me/tuned").data.eval_results[0].metric_value == pytest.approx(accuracy, abs=1e-4)
+    assert not any(name.endswith(".bin") for name in hub.repos["me/tuned"].files())
+
+
+@pytest.mark.download
+@pytest.mark.parametrize("start", ["tart-minilm", "grad2task-minilm", MINILM])
+def test_the_round_trip_goes_the_whole_way(run, hub_with_minilm, capsys, start):
+    run("round_trip.py", "triage", start)
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith(("Fitted", "Fine-tuned"))]
+    (fitted,), (tuned,) = (ast.literal_eval(line.partition(": ")[2]) for line in lines)
+    assert (fitted["label"], tuned["label"]) == ("billing", "billing")
+    assert fitted["score"] != tuned["score"]
+
+    repo = hub_with_minilm.repos["me/triage"]
+    assert (repo.private, len(repo.commits)) == (True, 3)
+    assert len(repo.files()["model.safetensors"]) < 50e6
