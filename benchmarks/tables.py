@@ -33,6 +33,13 @@ COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
         ("accuracy, 2 or 40", ("2 or 40", "accuracy"), 1),
         ("on the classes of 2", ("2 or 40", "small_class_accuracy"), 1),
     ],
+    "stock_scripts": [
+        ("the classifier", ("classifier",), 1),
+        ("before training", ("epoch 0",), 1),
+        ("after one epoch", ("epoch 1",), 1),
+        ("after two", ("epoch 2",), 1),
+        ("saved and loaded", ("reloaded",), 1),
+    ],
     "task_embeddings": [
         ("AUC of the features", ("features_auc",), 2),
         ("AUC of the embeddings", ("embedding_auc",), 2),

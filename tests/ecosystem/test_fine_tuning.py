@@ -70,6 +70,15 @@ def test_fine_tuning_starts_where_fitting_ended_and_gains_and_the_result_loads(c
     assert (tuned.classes_.tolist(), tuned.score(TEST)) == (CLASSES, after["eval_accuracy"])
 
 
+def test_with_a_task_the_adapters_and_layer_norms_train(classifier, tmp_path):
+    classifier.save_pretrained(tmp_path)
+    for model in (classifier.model_, load(tmp_path, 3)):
+        model(**encode(QUERIES), labels=torch.tensor([1, 2, 0, 0])).loss.backward()
+        weights = dict(model.named_parameters())
+        expected = {name for name in weights if any(part in name for part in ("bottleneck_", "LayerNorm", "layer_w"))}
+        assert {name for name, weight in weights.items() if weight.grad is not None} == expected
+
+
 @pytest.mark.parametrize("fitted", [False, True])
 def test_the_stock_trainer_resumes_and_keeps_the_best_model(classifier, tmp_path, fitted):
     (classifier.fit(TRAIN) if fitted else classifier.model).save_pretrained(start := tmp_path / "start")

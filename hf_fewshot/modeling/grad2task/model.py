@@ -1,6 +1,7 @@
 """The model: a ProtoNet whose adapters are conditioned on the gradients of the support set."""
 
 from functools import partial
+from typing import Self
 
 import torch
 from torch import nn
@@ -23,10 +24,17 @@ class BertForGrad2Task(BertForProtoNet):
     config_class = Grad2TaskConfig
     config: Grad2TaskConfig
 
+    def bind(self, task: Task, trainable: bool = False) -> Self:
+        """From here on it trains what a ProtoNet does. At an adapter's learning rate the conditioning would diverge."""
+        for name, weight in self.named_parameters():
+            weight.requires_grad_(name in self._base_weights)
+        return super().bind(task, trainable)
+
     def _build(self) -> None:
         config, width = self.config, self.encoder.width
         if not self.encoder.adapters:
             raise ValueError("Grad2Task conditions a transformer's adapters, and this encoder has none.")
+        self._base_weights = {name for name, weight in self.named_parameters() if weight.requires_grad}
         if config.freeze_base:
             self.requires_grad_(False)
         tokens = config.conditioned_tokens or ("first" if config.pooling in ("cls", "pooler") else "all")
