@@ -77,15 +77,23 @@ def draw(data: Dataset, shots: int | None, seed: int) -> Dataset:
     return data.select([row for own in rows.values() for row in own[:shots]])
 
 
-def fine_tune(classifier: FewShotClassifier, data: Dataset, args: TrainingArguments) -> None:
-    """`model_` is an ordinary sequence classifier, and training it changes the classifier."""
-    model = classifier.model_
-    sides = [list(data[column]) for column in ("text", "text_pair") if column in data.column_names]
-    labels = [model.config.label2id[str(label)] for label in labels_of(data)]
-    encoded = Dataset.from_dict({**model.tokenizer(*sides, truncation=True), "labels": labels})
-    trainer = Trainer(model, args, train_dataset=encoded, processing_class=model.tokenizer)
+def fine_tune(model: Any, train: Dataset, validation: Dataset | None, args: TrainingArguments) -> None:
+    """A classifier's `model_` is an ordinary sequence classifier, and training it changes the classifier."""
+
+    def encode(data: Dataset) -> Dataset:
+        sides = [list(data[column]) for column in ("text", "text_pair") if column in data.column_names]
+        labels = [model.config.label2id[str(label)] for label in labels_of(data)]
+        return Dataset.from_dict({**model.tokenizer(*sides, truncation=True), "labels": labels})
+
+    trainer = Trainer(
+        model,
+        args,
+        train_dataset=encode(train),
+        eval_dataset=None if validation is None or args.eval_strategy == "no" else encode(validation),
+        processing_class=model.tokenizer,
+        compute_metrics=lambda result: {"accuracy": accuracy_score(result[1], result[0].argmax(1))},
+    )
     trainer.log_metrics("train", trainer.train(args.resume_from_checkpoint).metrics)
-    model.eval()
 
 
 def main() -> None:
@@ -106,7 +114,7 @@ def main() -> None:
         model_args.model_name_or_path, max_length=model_args.max_seq_length, device=args.device
     ).fit(draw(train, data_args.shots, args.seed))
     if args.do_train:
-        fine_tune(classifier, train, args)
+        fine_tune(classifier.model_, train, validation, args)
     if not args.should_save:
         return
 

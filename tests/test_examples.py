@@ -58,7 +58,8 @@ def test_run_fewshot_fits_scores_labels_fine_tunes_and_pushes(run, hub, model):
     predictions = [json.loads(line)["prediction"] for line in Path("fitted/predictions.jsonl").read_text().splitlines()]
     assert predictions == fitted.predict(test).tolist()
 
-    flags += " --output_dir tuned --do_train --max_steps 60 --learning_rate 3e-3 --push_to_hub"
+    flags += " --output_dir tuned --do_train --max_steps 60 --learning_rate 3e-3"
+    flags += " --eval_strategy steps --eval_steps 30 --push_to_hub"
     run("run_fewshot.py", *flags.split())
     accuracy = FewShotClassifier.from_pretrained("me/tuned").score(test)
     assert accuracy > fitted.score(test)

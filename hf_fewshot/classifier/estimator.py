@@ -84,6 +84,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         model.config.text_pairs = not isinstance(texts[0], str)
         return self._set_fitted(model, list(zip(texts, labels, strict=True)))
 
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.sort(stored_classes(self.model_.config))
+
     def predict(self, texts: Any) -> np.ndarray:
         """The likeliest label of each text."""
         check_is_fitted(self)
@@ -131,6 +135,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         include_examples: bool = False,
         include_encoder: bool = False,
         eval_dataset: Any = None,
+        tags: str | list[str] | None = None,
         **options: Any,
     ) -> CommitInfo:
         """Upload what `save_pretrained` writes, in one commit. A card that was edited on the Hub is kept.
@@ -138,7 +143,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         `options` are `private`, `token`, `revision`, `commit_message`, `commit_description` and `create_pr`.
         """
         with TemporaryDirectory() as folder:
-            self._write(Path(folder), repo_id, include_examples, include_encoder, eval_dataset)
+            self._write(Path(folder), repo_id, include_examples, include_encoder, eval_dataset, tags)
             return upload(Path(folder), repo_id, include_examples=include_examples, **options)
 
     @classmethod
@@ -168,10 +173,18 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         return tags
 
-    def _write(self, folder: Path, name: str, include_examples: bool, include_encoder: bool, eval_dataset: Any) -> None:
+    def _write(
+        self,
+        folder: Path,
+        name: str,
+        include_examples: bool,
+        include_encoder: bool,
+        eval_dataset: Any,
+        tags: Any = None,
+    ) -> None:
         if include_examples and not getattr(self, "examples_", None):
             raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
-        metadata = {}
+        metadata = {"tags": tags}
         if eval_dataset is not None:
             labels, predictions = self._compare(*split_examples(eval_dataset))
             _, (true, predicted) = np.unique(np.stack([labels, predictions]), return_inverse=True)
@@ -191,7 +204,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         return np.array(labels, dtype=object), predictions
 
     def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
-        self.model_, self.classes_, self.examples_ = model, stored_classes(model.config), examples
+        self.model_, self.examples_ = model, examples
         return self
 
     def _own_model(self) -> FewShotModel:

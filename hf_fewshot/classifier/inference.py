@@ -15,6 +15,7 @@ from ..modeling import FewShotModel
 from ..modeling.base import Task
 from ..modeling.names import tokenize_classes
 from ..modeling.tokens import Text, length_batches, tokenize
+from .labels import stored_classes
 from .tuning import tune_adapters
 
 _CHUNK_SIZE = 2048  # texts that are sorted by length together
@@ -59,9 +60,10 @@ def learn_task(
 def probabilities(
     model: FewShotModel, texts: Sequence[Text], progress: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield positions in `texts`, and the probabilities [positions, classes] of the texts there."""
+    """Yield positions in `texts`, and the probabilities [positions, sorted classes] of the texts there."""
     check_pairs(model.config.text_pairs, texts)
-    cut = 0
+    model.eval()  # `Trainer` leaves dropout on.
+    cut, columns = 0, stored_classes(model.config).argsort(kind="stable")
     with _progress_bar("Labelling", len(texts), progress) as advance, fork_safe():
         for start in range(0, len(texts), _CHUNK_SIZE):
             inputs, cut_here = tokenize(model.tokenizer, texts[start : start + _CHUNK_SIZE], model.config.max_length)
@@ -70,7 +72,7 @@ def probabilities(
                 with torch.no_grad():
                     logits = model(**batch).logits
                 advance(len(rows))
-                yield start + rows.numpy(), logits.cpu().double().softmax(1).numpy()
+                yield start + rows.numpy(), logits.cpu().double().softmax(1).numpy()[:, columns]
     _note_cut(model, cut, len(texts), "texts")
 
 

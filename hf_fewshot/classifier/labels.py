@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..modeling.class_names import class_names, reorder_classes, set_names
+from ..modeling.class_names import class_names, set_names
 from ..modeling.config import FewShotConfig
 from ..modeling.names import readable_names
 
@@ -52,12 +52,9 @@ def store_classes(config: FewShotConfig, classes: Sequence[Label]) -> None:
 
 
 def stored_classes(config: FewShotConfig) -> np.ndarray:
-    """The sorted classes. If a training script left them in another order, the model is put in this one."""
+    """The classes in the order of the logits, which a training script may have changed."""
     parse: Any = "True".__eq__ if config.label_type == "bool" else LABEL_TYPES[config.label_type]
-    names = sorted(class_names(config.id2label), key=parse)
-    if names != class_names(config.id2label):
-        reorder_classes(config, names)
-    classes = list(map(parse, names))
+    classes = list(map(parse, class_names(config.id2label)))
     # NumPy's own types would turn strings into `np.str_`, and round or refuse huge integers.
     keep = config.label_type == "str" or (config.label_type == "int" and max(map(abs, classes)) >= 2**63)
     return np.array(classes, dtype=object if keep else None)

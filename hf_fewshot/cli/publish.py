@@ -31,7 +31,7 @@ def publish(
 
     folder = Checkpoint(name).folder
     if dry_run:
-        for file, content in files_to_upload(folder, to, include_examples).items():
+        for file, content in files_to_upload(folder, to, include_examples, revision).items():
             print(f"{len(content) if isinstance(content, bytes) else content.stat().st_size:>13,}  {file}")
         note(f"These files would go to {to}, on the branch {revision or 'main'}. Nothing was sent.")
         return

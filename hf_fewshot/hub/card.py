@@ -12,10 +12,12 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData, metadata_load
 
 from .checkpoint import Checkpoint, CheckpointError
 from .filenames import CARD_FILE
-from .seal import sealed
+from .seal import is_edited, sealed
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _MOST_LABELS = 200
+_LOADING = re.compile(r"""((?:from_pretrained\(|classification", )checkpoint)(?:, revision=(['"]).*?\2)?""")
+_CHOSEN = re.compile(r"^<!-- Chosen on the Hub: (.*) -->$", re.MULTILINE)
 _METRIC_NAMES = {"accuracy": "accuracy", "f1": "macro F1"}
 
 
@@ -56,9 +58,33 @@ def render_card(
     return sealed(card.content)
 
 
-def renamed_card(card: str, name: str) -> str:
-    """One of our cards, with its usage example loading `name`."""
-    return sealed(re.sub(r"^checkpoint = .*$", lambda _: f"checkpoint = {name!r}", card, flags=re.MULTILINE))
+def renamed_card(card: str, name: str, revision: str | None = None) -> str:
+    """One of our cards, with its usage example loading `name` from that branch."""
+    branch = "" if revision in (None, "main") else f", revision={revision!r}"
+    card = re.sub(r"^checkpoint = .*$", lambda _: f"checkpoint = {name!r}", card, flags=re.MULTILINE)
+    return sealed(_LOADING.sub(lambda match: match[1] + branch, card))
+
+
+def is_trainers_draft(card: str) -> bool:
+    """Whether it is the form that the stock `Trainer` leaves, with nothing filled in."""
+    return "information the Trainer had access to" in card and card.count("More information needed") == 3
+
+
+def with_hub_metadata(card: str, chosen: Mapping[str, Any]) -> str:
+    """The card with what was chosen on the Hub. One of ours notes the keys, so that the next one can keep them."""
+    if not chosen:
+        return card
+    merged = ModelCard(card)
+    merged.data = ModelCardData(**merged.data.to_dict() | dict(chosen))
+    if is_edited(card):
+        return merged.content
+    merged.text = f"\n<!-- Chosen on the Hub: {' '.join(chosen)} -->\n{_CHOSEN.sub('', merged.text).lstrip()}"
+    return sealed(merged.content)
+
+
+def hub_metadata(card: str) -> dict[str, Any]:
+    keys = note[1].split() if (note := _CHOSEN.search(card)) else []
+    return {key: value for key, value in ModelCard(card).data.to_dict().items() if key in keys} if keys else {}
 
 
 def measured(scores: Mapping[str, float], dataset_name: str, dataset_id: str | None = None) -> list[EvalResult]:

@@ -14,7 +14,6 @@ from huggingface_hub import (
     CommitOperationDelete,
     HfApi,
     ModelCard,
-    ModelCardData,
     errors,
     get_token,
 )
@@ -22,9 +21,9 @@ from huggingface_hub.repocard import REGEX_YAML_BLOCK
 from huggingface_hub.utils import httpx, validate_repo_id
 from safetensors import SafetensorError, safe_open
 
-from .card import renamed_card, render_card
+from .card import hub_metadata, is_trainers_draft, renamed_card, render_card, with_hub_metadata
 from .checkpoint import Checkpoint, CheckpointError
-from .filenames import CARD_FILE, CHECKPOINT_FILES, EXAMPLES_FILE, WEIGHT_INDEX, WEIGHTS_FILE
+from .filenames import CARD_FILE, CHECKPOINT_FILES, EXAMPLES_FILE, VOCABULARY_FILES, WEIGHT_INDEX, WEIGHTS_FILE
 from .seal import is_edited, read_card
 
 UPLOAD_OPTIONS = ("private", "token", "revision", "commit_message", "commit_description", "create_pr")
@@ -39,7 +38,9 @@ class UploadError(OSError):
     """An upload failed. No local file was changed."""
 
 
-def files_to_upload(folder: Path, repo_id: str, include_examples: bool = False) -> dict[str, Path | bytes]:
+def files_to_upload(
+    folder: Path, repo_id: str, include_examples: bool = False, revision: str | None = None
+) -> dict[str, Path | bytes]:
     """A checkpoint's files by name, its card among them, once it is clear that others could load them."""
     validate_repo_id(repo_id)
     checkpoint = Checkpoint(folder)
@@ -49,14 +50,17 @@ def files_to_upload(folder: Path, repo_id: str, include_examples: bool = False) 
         raise CheckpointError("The model's encoder is not on the Hub, so it must be saved with include_encoder=True.")
     if include_examples and not (checkpoint.folder / EXAMPLES_FILE).is_file():
         raise CheckpointError(f"'{folder}' was saved without its examples, so they cannot be included.")
+    if not any((checkpoint.folder / name).is_file() for name in VOCABULARY_FILES):
+        raise CheckpointError("The model has no tokenizer, so nobody could use it: tokenizer.json is missing.")
     _check_weights(checkpoint)
     files: dict[str, Path | bytes] = {
         file.name: file
         for file in sorted(checkpoint.folder.iterdir())
         if _is_checkpoint_file(file.name) and (include_examples or file.name != EXAMPLES_FILE)
     }
-    card = read_card(checkpoint.folder / CARD_FILE).strip() or render_card(checkpoint.config, repo_id, {})
-    return {CARD_FILE: (f"{card}\n" if is_edited(card) else renamed_card(card, repo_id)).encode(), **files}
+    if not (card := read_card(checkpoint.folder / CARD_FILE).strip()) or is_trainers_draft(card):
+        card = render_card(checkpoint.config, repo_id, {})
+    return {CARD_FILE: (f"{card}\n" if is_edited(card) else renamed_card(card, repo_id, revision)).encode(), **files}
 
 
 def open_repo(repo_id: str, private: bool | None = None, token: str | bool | None = None) -> str:
@@ -91,9 +95,10 @@ def upload(
     """Make the checkpoint in the repository the one in `folder`. Other files there stay, as does an edited card."""
     files_to_upload(folder, repo_id, include_examples)  # A faulty checkpoint must not leave an empty repository.
     repo_id, api = open_repo(repo_id, private, token), HfApi(token=token)
-    files = files_to_upload(folder, repo_id, include_examples)
+    on_branch = revision not in (None, "main") and not create_pr and not str(revision).startswith("refs/pr/")
+    files = files_to_upload(folder, repo_id, include_examples, revision if on_branch else None)
     with _explained(repo_id):
-        if revision not in (None, "main") and not create_pr and not str(revision).startswith("refs/pr/"):
+        if on_branch:
             api.create_branch(repo_id, branch=str(revision), exist_ok=True)
         present = api.list_repo_files(repo_id, revision=revision)
         if CARD_FILE in present:
@@ -114,13 +119,11 @@ def upload(
 
 def _choose_card(ours: str, theirs: str, repo_id: str) -> str | None:
     """The card to upload, or `None` to leave the repository's own."""
-    if not is_edited(theirs):
-        return ours
     header = REGEX_YAML_BLOCK.match(theirs)
     if header and not theirs[header.end() :].strip():  # The Hub's form for a new repository writes only its licence.
-        card = ModelCard(ours)
-        card.data = ModelCardData(**card.data.to_dict() | ModelCard(theirs).data.to_dict())
-        return card.content
+        return with_hub_metadata(ours, ModelCard(theirs).data.to_dict())
+    if not is_edited(theirs):
+        return with_hub_metadata(ours, hub_metadata(theirs))
     if theirs.strip() != ours.strip():
         warnings.warn(
             f"The card of {repo_id} was edited, so it is kept. To replace it, delete {CARD_FILE} there first.",

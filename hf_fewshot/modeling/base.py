@@ -146,6 +146,8 @@ class FewShotModel(PreTrainedModel):
             if self.training and self.config.distillation:
                 drift = self.config.distillation * self.encoder.drift(inputs, embeddings)
         elif (task := self.task) is not None:
+            if self.training and labels is not None:  # It may be learning pairs after single texts, or the reverse.
+                self.config.text_pairs = None
             if input_ids.shape[1] > self.config.max_length and self.tokenizer is not None:
                 inputs = truncate(inputs, self.config.max_length, self.tokenizer, self.config.text_pairs is not False)
             logits = self.classify(inputs, task)

@@ -16,16 +16,17 @@ def assign_names(config: "FewShotConfig", id2label: Mapping[Any, Any]) -> None:
     old, new = class_names(config.id2label), class_names(id2label)
     if new == old and set((config.label2id or {}).values()) == set(range(len(old))):
         # run_glue.py assigns its labels to label2id, and then the old id2label again.
-        new = class_names({index: name for name, index in config.label2id.items()})
+        id2label = {index: name for name, index in config.label2id.items()}
+        new = class_names(id2label)
     unnamed = old == [f"LABEL_{index}" for index in range(len(old))]
     if config.task_shapes and not unnamed and sorted(old) == sorted(new):
-        reorder_classes(config, new)
+        _reorder_classes(config, new)
     else:
         set_names(config, new)
-        config.label_type = "str"
+        config.label_type = "int" if all(type(name) is int for name in id2label.values()) else "str"
 
 
-def reorder_classes(config: "FewShotConfig", names: Sequence[str]) -> None:
+def _reorder_classes(config: "FewShotConfig", names: Sequence[str]) -> None:
     """Put the logits in the order of `names`."""
     old = class_names(config.id2label)
     rows = config.class_rows or range(len(old))

@@ -199,6 +199,8 @@ def find_base_encoder(config: FewShotConfig, given: str | os.PathLike[str] | Non
 def _load_tokenizer(checkpoint: Checkpoint, encoder_config: PreTrainedConfig) -> Any:
     # Given no vocabulary, transformers would make a tokenizer that reads every word as unknown.
     if not any((checkpoint.folder / name).exists() for name in VOCABULARY_FILES):
+        if (checkpoint.folder / "tokenizer_config.json").exists():
+            raise CheckpointError(f"The tokenizer of '{checkpoint.name}' is incomplete: tokenizer.json is missing.")
         return None
     try:
         return AutoTokenizer.from_pretrained(checkpoint.folder, config=encoder_config, trust_remote_code=False)

@@ -33,6 +33,10 @@ def write_checkpoint(
     **kwargs: Any,
 ) -> None:
     """Fill an empty `folder`. Its card calls it `name`, and has `metadata` beside the model's own."""
+    if kwargs.get("variant"):
+        raise ValueError("A checkpoint has no variants. Save each to its own folder.")
+    if model.task and (classes := len(model.task["prototypes"])) != model.config.num_labels:
+        raise ValueError(f"The model has {classes} classes, but id2label names {model.config.num_labels}.")
     weights = kwargs.pop("state_dict", None) or model.state_dict()
     if not include_encoder:
         base = _base_weights(model)

@@ -109,6 +109,7 @@ def truncated(folder):
         (newer, "format_version 99.*Upgrade"),
         (truncated, "damaged or incomplete"),
         (lambda folder: (folder / "model.safetensors").unlink(), "no weights"),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer.json is missing"),
     ],
 )
 def test_a_newer_truncated_or_missing_checkpoint_says_so(classifier, tmp_path, damage, message):

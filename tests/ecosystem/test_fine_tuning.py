@@ -107,6 +107,28 @@ def test_a_script_may_put_the_classes_in_its_own_order(classifier, tmp_path, scr
     np.testing.assert_allclose(tuned.predict_proba(QUERIES), expected, atol=1e-4)
 
 
+def test_a_classifier_stays_right_while_its_model_is_reordered_and_in_training(classifier):
+    expected, model = classifier.predict_proba(QUERIES), classifier.model_
+    labels = classifier.predict(QUERIES).tolist()
+    model.config.id2label = dict(enumerate(["weather", "fruit", "vehicle"]))
+    model.train()(**encode([("fig", "bus")]), labels=torch.tensor([0]))
+    np.testing.assert_allclose(classifier.predict_proba(QUERIES), expected)
+    assert (classifier.predict(QUERIES).tolist(), model.config.id2label[0]) == (labels, "weather")
+    assert len(classifier.predict([("fig", "bus")])) == 1
+
+
+def test_numbers_from_a_script_stay_numbers_and_names_must_match_the_classes(model, tmp_path):
+    model.save_pretrained(tmp_path)
+    tuned = as_run_glue(tmp_path, [0, 2, 10])
+    tuned.save_pretrained(tmp_path)
+    assert FewShotClassifier.from_pretrained(tmp_path).classes_.tolist() == [0, 2, 10]
+    with pytest.raises(ValueError, match="no variants"):
+        tuned.save_pretrained(tmp_path, variant="fp16")
+    tuned.config.id2label = {0: "no", 1: "yes"}
+    with pytest.raises(ValueError, match="3 classes, but id2label names 2"):
+        tuned.save_pretrained(tmp_path)
+
+
 @pytest.mark.parametrize("script", [as_run_classification, as_run_glue])
 def test_other_classes_need_a_fresh_task_and_get_their_names(classifier, tmp_path, script):
     classifier.save_pretrained(tmp_path / "start")

@@ -91,7 +91,9 @@ def test_a_classifiers_snippet_runs_from_a_folder_and_from_the_hub(hub, from_hub
     classifier = FewShotClassifier(from_hub).fit([(text, "the") for text in TEXTS] if pairs else TEXTS, LABELS)
     classifier.save_pretrained("it's saved")
     classifier.push_to_hub("pushed")
-    for card in (ModelCard.load("it's saved/README.md"), ModelCard.load("me/pushed")):
+    classifier.push_to_hub("branched", revision="v1")
+    on_branch = ModelCard(hub.repos["me/branched"].files("v1")["README.md"].decode())
+    for card in (ModelCard.load("it's saved/README.md"), ModelCard.load("me/pushed"), on_branch):
         assert run_snippet(card)["label"] in LABELS
 
 

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from huggingface_hub import ModelCard, upload_file
+from transformers import Trainer, TrainingArguments
 from typer.testing import CliRunner
 
 from hf_fewshot import FewShotClassifier
@@ -143,6 +144,18 @@ def test_a_licence_that_was_chosen_on_the_hub_joins_the_card(hub, saved, tmp_pat
     publish(saved, "--to", "triage")
     card = ModelCard(hub.repos["me/triage"].files()["README.md"].decode())
     assert (card.data.license, "| fruit |" in card.text) == ("mit", True)
+    for labels in (["a", "b"], ["c", "d"]):
+        FewShotClassifier(saved).fit(TEXTS[:2], labels).push_to_hub("triage", tags="mine")
+        card = ModelCard(hub.repos["me/triage"].files()["README.md"].decode())
+        assert (card.data.license, card.data.tags[-1], f"| {labels[0]} |" in card.text) == ("mit", "mine", True)
+
+
+def test_publish_sends_our_card_in_place_of_the_stock_trainers_empty_form(hub, saved):
+    model = FewShotClassifier.from_pretrained(saved).model_
+    Trainer(model, TrainingArguments(saved)).create_model_card()
+    publish(saved, "--to", "triage")
+    assert ModelCard.load("me/triage").data.library_name == "hf-fewshot"
+    assert ModelCard.load(saved / "README.md").data.library_name == "transformers"
 
 
 def test_a_private_push_never_goes_to_a_public_repository(hub, saved):
@@ -228,6 +241,7 @@ def test_publish_takes_a_shipped_name_and_a_dry_run_sends_nothing(hub, name, mon
             "triage",
             "not one of hf-fewshot",
         ),
+        (lambda folder: (folder / "tokenizer.json").unlink(), "triage", "no tokenizer"),
         (shutil.rmtree, "triage", "not a shipped model"),
         (lambda folder: None, "a/b/c", "Repo id"),
     ],
