@@ -76,7 +76,7 @@ def main(data: Path, scripts: Path) -> None:
                 logs = json.loads((output / "trainer_state.json").read_text())["log_history"]
                 figures |= {f"epoch {log['epoch']:.0f}": log["eval_accuracy"] for log in logs if "eval_accuracy" in log}
                 figures["reloaded"] = FewShotClassifier.from_pretrained(output).score(*columns(validation))
-                results[f"`{script}.py`: {row}"] = {key: {"mean": 100 * value} for key, value in figures.items()}
+                results[f"{script}.py: {row}"] = {key: {"mean": 100 * value} for key, value in figures.items()}
     record("stock_scripts", {"flags": FLAGS, "results": results})
 
 

@@ -26,6 +26,7 @@ COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
         ("seconds", ("seconds",), 1),
         ("peak memory, GB", ("peak_gb",), 2),
     ],
+    "files": [("seconds", ("seconds",), 1), ("peak memory, GB", ("peak_gb",), 2)],
     "head_settings": [
         ("accuracy, 8 a class", ("8", "accuracy"), 1),
         ("log loss, 1 a class", ("1", "log_loss"), 2),

@@ -27,7 +27,7 @@ from ..modeling.devices import find_device
 from ..modeling.loading import opened
 from ..modeling.saving import write_checkpoint
 from .examples import Examples, read_examples, write_examples
-from .inference import best_classes, fork_safe, learn_task, probabilities
+from .inference import Labeller, fork_safe, learn_task
 from .labels import describe_classes, encode_labels, store_classes, stored_classes
 from .validation import check_examples, check_texts, split_examples
 
@@ -91,16 +91,18 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, texts: Any) -> np.ndarray:
         """The likeliest label of each text."""
         check_is_fitted(self)
-        best, _ = best_classes(self.model_, check_texts(texts), self.progress)
-        return self.classes_[best]
+        texts = check_texts(texts)
+        with Labeller(self.model_).running(len(texts), self.progress) as labeller:
+            return self.classes_[labeller.best(texts)[0]]
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """The probabilities [texts, classes], with columns in the order of `classes_`."""
         check_is_fitted(self)
         texts = check_texts(texts)
         result = np.empty((len(texts), len(self.classes_)))
-        for rows, batch in probabilities(self.model_, texts, self.progress):
-            result[rows] = batch
+        with Labeller(self.model_).running(len(texts), self.progress) as labeller:
+            for rows, batch in labeller.probabilities(texts):
+                result[rows] = batch
         return result
 
     def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:

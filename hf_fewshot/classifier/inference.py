@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Self
 
 import numpy as np
 import torch
@@ -57,31 +58,41 @@ def learn_task(
             return model.adapt(inputs, targets, tokenize_classes(model.tokenizer, names, model.config.max_length))
 
 
-def probabilities(
-    model: FewShotModel, texts: Sequence[Text], progress: bool
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield positions in `texts`, and the probabilities [positions, sorted classes] of the texts there."""
-    check_pairs(model.config.text_pairs, texts)
-    model.eval()  # `Trainer` leaves dropout on.
-    cut, columns = 0, stored_classes(model.config).argsort(kind="stable")
-    with _progress_bar("Labelling", len(texts), progress) as advance, fork_safe():
+class Labeller:
+    """Runs a bound model over texts. Within `running`, any number of calls share one progress bar and one note."""
+
+    def __init__(self, model: FewShotModel) -> None:
+        self.model = model.eval()  # `Trainer` leaves dropout on.
+        self.advance: Callable[[int], None] = lambda count: None
+        self._columns = stored_classes(model.config).argsort(kind="stable")
+        self._seen = self._cut = 0
+
+    @contextmanager
+    def running(self, total: int, progress: bool) -> Iterator[Self]:
+        with _progress_bar("Labelling", total, progress) as self.advance, fork_safe():
+            yield self
+        _note_cut(self.model, self._cut, self._seen, "texts", stacklevel=5)
+
+    def probabilities(self, texts: Sequence[Text]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield positions in `texts`, and the probabilities [positions, sorted classes] of the texts there."""
+        model = self.model
+        check_pairs(model.config.text_pairs, texts)
         for start in range(0, len(texts), _CHUNK_SIZE):
-            inputs, cut_here = tokenize(model.tokenizer, texts[start : start + _CHUNK_SIZE], model.config.max_length)
-            cut += cut_here
+            inputs, cut = tokenize(model.tokenizer, texts[start : start + _CHUNK_SIZE], model.config.max_length)
+            self._cut += cut
             for rows, batch in length_batches(inputs, model.device):
                 with torch.no_grad():
                     logits = model(**batch).logits
-                advance(len(rows))
-                yield start + rows.numpy(), logits.cpu().double().softmax(1).numpy()[:, columns]
-    _note_cut(model, cut, len(texts), "texts")
+                self._seen += len(rows)
+                self.advance(len(rows))
+                yield start + rows.numpy(), logits.cpu().double().softmax(1).numpy()[:, self._columns]
 
-
-def best_classes(model: FewShotModel, texts: Sequence[Text], progress: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's likeliest class and its probability, without holding all the probabilities at once."""
-    best, confidence = np.empty(len(texts), dtype=int), np.empty(len(texts))
-    for rows, batch in probabilities(model, texts, progress):
-        best[rows], confidence[rows] = batch.argmax(1), batch.max(1)
-    return best, confidence
+    def best(self, texts: Sequence[Text]) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's likeliest class and its probability, without holding all the probabilities at once."""
+        best, confidence = np.empty(len(texts), dtype=int), np.empty(len(texts))
+        for rows, batch in self.probabilities(texts):
+            best[rows], confidence[rows] = batch.argmax(1), batch.max(1)
+        return best, confidence
 
 
 def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:
@@ -91,10 +102,10 @@ def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:
         raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
 
 
-def _note_cut(model: FewShotModel, cut: int, total: int, noun: str) -> None:
+def _note_cut(model: FewShotModel, cut: int, total: int, noun: str, stacklevel: int = 4) -> None:
     if cut:
         warnings.warn(
-            f"{cut} of {total} {noun} were cut at max_length, {model.config.max_length} tokens.", stacklevel=4
+            f"{cut} of {total} {noun} were cut at max_length, {model.config.max_length} tokens.", stacklevel=stacklevel
         )
 
 

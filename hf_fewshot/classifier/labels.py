@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
 from ..modeling.config import FewShotConfig
 from ..modeling.names import readable_names
@@ -21,6 +22,7 @@ def encode_labels(labels: Sequence[Label]) -> tuple[list[Label], Tensor]:
     classes = sorted(set(labels))
     if len(classes) < 2:
         raise ValueError(f"All the examples are of one class, {classes[0]!r}. Give examples of at least two classes.")
+    check_task_size(len(labels), len(classes))
     columns = {label: column for column, label in enumerate(classes)}
     return classes, torch.eye(len(classes), dtype=torch.bool)[[columns[label] for label in labels]]
 
@@ -32,7 +34,8 @@ def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Ma
     descriptions = {} if descriptions is None else descriptions
     if not isinstance(descriptions, Mapping) or not all(isinstance(text, str) for text in descriptions.values()):
         raise TypeError("descriptions must be a dict with a string for each label that it has.")
-    if unknown := [label for label in descriptions if label not in set(classes)]:
+    known = set(classes)
+    if unknown := [label for label in descriptions if label not in known]:
         warnings.warn(
             f"{len(unknown)} of {len(descriptions)} descriptions cannot be used: no example has the label "
             f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}.",

@@ -1,7 +1,9 @@
 """Notes and errors, on standard error."""
 
 import re
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,14 +26,32 @@ def note(message: object, *_: Any) -> None:
 @contextmanager
 def reporting() -> Iterator[None]:
     """Show warnings as plain notes, and a user's mistake as one message with exit status 2."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _ending_tidily():
         warnings.filterwarnings("always", category=UserWarning, module="hf_fewshot")
         warnings.showwarning = note  # type: ignore[assignment]
         try:
             yield
         except BrokenPipeError:
             raise  # Typer ends quietly on this.
+        except MemoryError:
+            note("Error: there is not enough memory for this input. Split it, or use fewer examples.")
+            raise typer.Exit(2) from None
         except (ValueError, OSError, ImportError) as error:
             named_file = isinstance(error, OSError) and error.filename
             note(f"Error: {error.filename}: {error.strerror}." if named_file else f"Error: {error}")  # type: ignore[union-attr]
             raise typer.Exit(2) from None
+
+
+@contextmanager
+def _ending_tidily() -> Iterator[None]:
+    """A plain `kill` or a closed terminal unwinds as Ctrl-C does, so that temporary files are removed."""
+    signals = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    unhandled = [number for number in signals if in_main_thread and signal.getsignal(number) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)

@@ -7,10 +7,17 @@ from typer import Argument, Option
 
 from ..hub.shipped import DEFAULT_MODEL
 
-Texts = Annotated[Path, Argument(help="The texts to label: a CSV, TSV or JSON Lines file.", show_default=False)]
+SOURCES = "a CSV, TSV, Excel, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
+
+Texts = Annotated[str, Argument(help=f"The texts to label: {SOURCES}.", show_default=False)]
 Output = Annotated[
     Path | None,
-    Option("--output", "-o", help="The .csv, .tsv or .jsonl file to write.", show_default="standard output"),
+    Option(
+        "--output",
+        "-o",
+        help="The .csv, .tsv, .xlsx, .jsonl or .parquet file to write.",
+        show_default="standard output",
+    ),
 ]
 Model = Annotated[
     str | None,
@@ -20,15 +27,26 @@ Model = Annotated[
 ]
 LabelNames = Annotated[bool, Option(help="Let labels that are words count as evidence about their classes.")]
 Descriptions = Annotated[
-    Path | None,
+    str | None,
     Option(help="A file with the columns label and description: a sentence about each class.", show_default=False),
 ]
 TuneSteps = Annotated[int, Option(min=0, help="Train the adapters on the examples for this many steps, such as 30.")]
-TextColumn = Annotated[str | None, Option(help="The column with the texts.", show_default="found by name")]
+TextColumn = Annotated[
+    list[str] | None, Option(help="The column with the texts. Repeat it to join several.", show_default="found")
+]
 PairColumn = Annotated[
     str | None, Option(help="The column with each pair's second text.", show_default="found by name")
 ]
-LabelColumn = Annotated[str | None, Option(help="The column with the examples' labels.", show_default="found by name")]
+LabelColumn = Annotated[str | None, Option(help="The column with the examples' labels.", show_default="found")]
+Header = Annotated[
+    bool | None, Option(help="Whether the first row is a header, where its names do not tell.", show_default="found")
+]
+Sheet = Annotated[
+    str | None,
+    Option(
+        "--sheet", "--split", help="A workbook's sheet, by name or number, or a dataset's split.", show_default=False
+    ),
+]
 MaxLength = Annotated[int | None, Option(help="The tokens of each text that are read.", show_default="the model's")]
 Device = Annotated[
     str | None, Option(help="Where to run, such as cpu or cuda:1.", show_default="a GPU if there is one")

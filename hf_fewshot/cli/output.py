@@ -1,65 +1,64 @@
-"""Label a table's texts and put out the result."""
+"""Put out a table: to a file, a pipe or a terminal."""
 
+import os
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box, console, table, text
 
-from ..data.extraction import Text
-from ..data.table import Table, cell_text, file_format
-from ..data.writing import with_columns, write_delimited, write_table
-from ..hub.staging import check_file_destination
+from ..data.cells import cell_text
+from ..data.formats.delimited import write_delimited
+from ..data.reading import STANDARD_INPUT
+from ..data.table import Table
+from ..data.writing import check_writable, write_table
 from .messages import note, printable
-
-if TYPE_CHECKING:
-    from ..classifier import FewShotClassifier
 
 _CELL_WIDTH = 200  # The characters of a cell that a terminal shows.
 
 
-def check_output(output: Path | None, *inputs: Path) -> None:
+def check_output(output: Path | None, *inputs: str | None) -> None:
     if output is None:
         return
-    check_file_destination(output)
-    file_format(output)
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+    check_writable(output)
+    if output.exists() and any(_is_same(output, name) for name in inputs if name):
         raise ValueError(f"-o {output} would overwrite an input. Choose another name.")
 
 
-def labelled(rows: Table, texts: list[Text | None], classifier: "FewShotClassifier") -> Table:
-    from ..classifier.inference import best_classes
-
-    def column(values: list[Any]) -> list[Any]:
-        """The values in the rows that have a text, and `None` in the others."""
-        remaining = iter(values)
-        return [None if it is None else next(remaining) for it in texts]
-
-    best, confidence = best_classes(classifier.model_, [it for it in texts if it is not None], classifier.progress)
-    predictions, confidences = classifier.classes_[best].tolist(), confidence.round(4).tolist()
-    return with_columns(rows, {"prediction": column(predictions), "confidence": column(confidences)})
+def _is_same(output: Path, name: str) -> bool:
+    try:
+        own = os.fstat(sys.stdin.fileno()) if name == STANDARD_INPUT else Path(name).expanduser().stat()
+    except (AttributeError, OSError, ValueError):
+        return False
+    return os.path.samestat(output.stat(), own)
 
 
-def put_out(rows: Table, output: Path | None, escape_formulas: bool) -> None:
+def put_out(labelling: AbstractContextManager[Table], output: Path | None, escape_formulas: bool) -> None:
+    """A terminal gets its table once the progress bar of `labelling` has ended."""
+    grid = None
+    with labelling as rows:
+        if output is not None:
+            write_table(rows, output, escape_formulas)
+        elif sys.stdout.isatty():
+            grid = _grid(rows)
+        else:
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
+            write_delimited(rows, sys.stdout, ",", escape_formulas)
     if output is not None:
-        write_table(rows, output, escape_formulas)
-        note(f"Wrote {len(rows.rows)} rows to {output}.")
-    elif sys.stdout.isatty():
-        _show(rows)
-    else:
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
-        write_delimited(rows, sys.stdout, ",", escape_formulas)
-        sys.stdout.flush()
+        note(f"Wrote {rows.size} rows to {output}.")
+    elif grid is not None:
+        console.Console().print(grid)
 
 
-def _show(rows: Table) -> None:
+def _grid(rows: Table) -> table.Table:
     def shown(cell: Any) -> text.Text:
         content = cell_text(cell)
         return text.Text(printable(content[:_CELL_WIDTH]) + "…" * (len(content) > _CELL_WIDTH))
 
     grid = table.Table(box=box.SIMPLE_HEAD)
-    for column in rows.columns:
-        grid.add_column(shown(column), overflow="fold")
-    for row in rows.rows:
-        grid.add_row(*map(shown, row))
-    console.Console().print(grid)
+    for name in rows.header:
+        grid.add_column(shown(name), overflow="fold")
+    for row in rows.rows():
+        grid.add_row(*map(shown, row.cells))
+    return grid

@@ -1,12 +1,14 @@
-"""Find the columns that hold the texts and the labels."""
+"""Find the columns that hold the texts and the labels: as the user names them, by their names, or by their content."""
 
 import re
+from collections.abc import Iterable, Sequence
+from statistics import median
 from typing import NamedTuple
 
-from .table import Table
+from .table import Column, Table
 
 # For each role, the name that wins over all others, and then the names that are as likely as each other.
-_NAMES = {
+NAMES = {
     "text": (
         *("text", "texts", "message", "body", "content", "sentence", "comment", "review", "description", "utterance"),
         *("query", "question", "tweet", "feedback", "document", "sentence1", "premise"),
@@ -14,64 +16,143 @@ _NAMES = {
     "pair": ("textpair", "sentence2", "hypothesis"),
     "label": ("label", "labels", "category", "class", "intent", "topic", "tag", "target", "sentiment"),
 }
+# A run of letters, or two signs of a script that has no spaces.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d]+")
 
 
 class Columns(NamedTuple):
-    """The names that the user gave. `None` leaves a column to be found."""
+    """What the user said about a table's columns. What is left out is found."""
 
-    text: str | None = None
+    text: tuple[str, ...] = ()  # several are joined
     pair: str | None = None
     label: str | None = None
+    header: bool | None = None  # whether there is one, where no name tells
 
-    def is_header(self, cells: list[str]) -> bool:
-        return bool(_matches(cells, *_NAMES["text"], *filter(None, self)))
-
-    def names_text(self, cells: list[str]) -> bool:
-        return self.text is not None and bool(_matches(cells, self.text))
+    @property
+    def names(self) -> list[str]:
+        return [*self.text, *filter(None, (self.pair, self.label))]
 
     def within(self, table: Table, other: Table) -> "Columns":
         """These names without those that only `other` has, so that two files may name a column differently."""
 
         def applies(name: str | None) -> bool:
-            return name is not None and (bool(_matches(table.columns, name)) or not _matches(other.columns, name))
+            return name is not None and (bool(matches(table.header, name)) or not matches(other.header, name))
 
-        return Columns(*(name if applies(name) else None for name in self))
+        pair, label = (name if applies(name) else None for name in (self.pair, self.label))
+        return self._replace(text=tuple(filter(applies, self.text)), pair=pair, label=label)
 
-    def find(self, table: Table, role: str) -> int | None:
-        """The position of the "text", "pair" or "label" column, or `None` if there is no sign of one."""
-        if (given := getattr(self, role)) is not None:
-            exact = [index for index, name in enumerate(table.columns) if name == given]
-            found = exact or _matches(table.columns, given)
-            if not found:
-                raise ValueError(f"{table.path} has no column {given!r}. Its columns are {_listed(table.columns)}.")
-        else:
-            taken = _matches(table.columns, *filter(None, self))
-            candidates = [index for index in _matches(table.columns, *_NAMES[role]) if index not in taken]
-            found = [index for index in candidates if _plain(table.columns[index]) == _NAMES[role][0]] or candidates
-        if len(found) > 1:
-            raise ValueError(
-                f"In {table.path} the {role} column could be any of {_listed([table.columns[i] for i in found])}. "
-                f"Choose one with --{role}-column, and rename any that have the same name."
-            )
-        return found[0] if found else None
+    def choose(self, table: Table, labelled: bool) -> "Choice":
+        given: dict[str, Sequence[str | None]] = {"text": self.text, "pair": [self.pair], "label": [self.label]}
+        if not labelled:
+            given["label"] = [self.label] if self.label and matches(table.header, self.label) else []
+        found = {role: [_position(table, name) for name in names if name is not None] for role, names in given.items()}
+        taken = [index for positions in found.values() for index in positions]
+        if len(set(taken)) < len(taken):
+            raise ValueError(f"{table.name}: one column cannot have two roles, as in {_listed(self.names)}.")
 
-    def require(self, table: Table, role: str) -> int:
-        if (index := self.find(table, role)) is None:
-            raise ValueError(
-                f"Cannot tell which column of {table.path} has the {role}s: its header is {_listed(table.columns)}. "
-                f"Name it with --{role}-column; if that is no header, add one."
-            )
-        return index
+        def free() -> list[int]:
+            return [index for index in range(len(table.columns)) if not any(index in own for own in found.values())]
+
+        for role in ("pair", "label", "text"):
+            found[role] = found[role] or _by_name(table, role, free())
+        found["text"] = _likely_texts(table, found["text"], free()) if not self.text else found["text"]
+        if labelled and not found["label"]:
+            found["label"] = _likely_labels(table, free())
+        for role in ("text", "pair", *["label"] * labelled):
+            if len(found[role]) > 1 and not (role == "text" and self.text):
+                raise ValueError(
+                    f"In {table.name} the {role} column could be any of {_described(table, found[role])}. "
+                    f"Choose one with --{role}-column."
+                )
+            if not found[role] and role != "pair":
+                raise ValueError(
+                    f"Cannot tell which column of {table.name} has the {role}s: its header is "
+                    f"{_listed(table.header)}. Name it with --{role}-column."
+                )
+        return Choice(found["text"], next(iter(found["pair"]), None), found["label"][0] if labelled else None)
 
 
-def _matches(columns: list[str], *names: str) -> list[int]:
+class Choice(NamedTuple):
+    """The positions of the columns."""
+
+    text: list[int]
+    pair: int | None
+    label: int | None
+
+    def describe(self, table: Table) -> str:
+        roles: dict[str, Sequence[int | None]] = {"text": self.text, "pair": [self.pair], "label": [self.label]}
+        names = {role: [repr(table.header[i][:80]) for i in own if i is not None] for role, own in roles.items()}
+        return ", ".join(f"{role} column {' + '.join(own)}" for role, own in names.items() if own)
+
+
+def matches(header: Sequence[str], *names: str) -> list[int]:
     wanted = set(map(_plain, names))
-    return [index for index, column in enumerate(columns) if _plain(column) in wanted]
+    return [index for index, name in enumerate(header) if len(name) < 1000 and _plain(name) in wanted]
+
+
+def word_count(text: str) -> int:
+    """Addresses and codes, which have no spaces, count as one."""
+    return len(_WORD.findall(text)) if " " in text or not text.isascii() else int(bool(_WORD.search(text)))
+
+
+def _position(table: Table, name: str) -> int:
+    found = [index for index, own in enumerate(table.header) if own == name] or matches(table.header, name)
+    if not found:
+        raise ValueError(f"{table.name} has no column {name!r}. Its columns are {_listed(table.header)}.")
+    if len(found) > 1:
+        raise ValueError(f"{table.name} has {len(found)} columns called {name!r}. Rename all but one.")
+    return found[0]
+
+
+def _by_name(table: Table, role: str, free: list[int]) -> list[int]:
+    found = [index for index in matches(table.header, *NAMES[role]) if index in free]
+    found = [index for index in found if _plain(table.header[index]) == NAMES[role][0]] or found
+    return [index for index in found if table.columns[index].filled] or found
+
+
+def _likely_texts(table: Table, named: list[int], others: list[int]) -> list[int]:
+    """A name such as `question` or `document` is not trusted if the sentences are in another column."""
+    if any(_plain(table.header[index]) == "text" or _is_prose(table.columns[index]) for index in named):
+        return named
+    prose = [index for index in others if _is_prose(table.columns[index])]
+    return named + prose or [index for index in others if _has_words(table.columns[index]) or len(table.columns) == 1]
+
+
+def _likely_labels(table: Table, others: list[int]) -> list[int]:
+    """Labels recur, unless there is one example a class. Then they are words, in the one other column."""
+    filled = [index for index in others if len(set(table.columns[index].sample)) > 1]
+    dated = [
+        index for index in filled if all(re.search(r"\d[-/.:]\d+[-/.:]\d", it) for it in table.columns[index].sample)
+    ]
+    recurring = [index for index in filled if index not in dated and _recurs(table.columns[index])]
+    return recurring or [index for index in filled if len(filled) == 1 and _has_words(table.columns[index])]
+
+
+def _is_prose(column: Column) -> bool:
+    return bool(column.sample) and median(map(word_count, column.sample)) >= 3 and not _recurs(column)
+
+
+def _has_words(column: Column) -> bool:
+    """As opposed to numbers, dates and ids."""
+    return 2 * sum(not re.search(r"\d", text) or word_count(text) > 1 for text in column.sample) > len(column.sample)
+
+
+def _recurs(column: Column) -> bool:
+    return len(set(column.sample)) <= 0.75 * len(column.sample)
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return re.sub(r"[\s_\u200b\ufeff-]", "", name).casefold()
 
 
-def _listed(columns: list[str]) -> str:
-    return ", ".join(repr(column[:40]) for column in columns[:30]) + (", ..." if len(columns) > 30 else "")
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(repr(name[:40]) for name in names[:30]) + (", ..." if len(names) > 30 else "")
+
+
+def _described(table: Table, positions: list[int]) -> str:
+    """With a cell of each, since a name alone may say little."""
+    columns = [table.columns[index] for index in positions[:30]]
+    return ", ".join(
+        repr(it.name[:40]) + "".join(f" (as in {cell[:30]!r})" for cell in it.sample[:1]) for it in columns
+    )

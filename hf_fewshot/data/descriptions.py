@@ -1,30 +1,29 @@
 """Read a table that describes the classes."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
+from .cells import cell_text
 from .columns import Columns
 from .extraction import spelling_key
 from .reading import read_table
-from .table import cell_text
 
 
-def read_descriptions(path: Path, labels: Sequence[Any]) -> dict[Any, str]:
+def read_descriptions(path: str, labels: Sequence[Any]) -> dict[Any, str]:
     """The descriptions by label. A label is matched to the examples' `labels` whatever its type, case and spacing."""
-    columns = Columns(text="description")
+    columns = Columns(text=("description",))
     table = read_table(path, columns)
     try:
-        positions = columns.require(table, "label"), columns.require(table, "text")
+        choice = columns.choose(table, labelled=True)
     except ValueError:
         raise ValueError(f"{path} needs one column called 'label' and one called 'description'.") from None
     known = {spelling_key(cell_text(label)): label for label in set(labels)}
     descriptions: dict[Any, str] = {}
-    for row, line in zip(table.rows, table.lines, strict=True):
-        name, text = (cell_text(row[position]).strip() for position in positions)
+    for row in table.rows():
+        name, text = (cell_text(row.cells[column or 0]).strip() for column in (choice.label, *choice.text))
         if text:
             if (label := known.get(spelling_key(name), name)) in descriptions:
-                raise ValueError(f"{path}, line {line}: the label {name!r} has a description already.")
+                raise ValueError(f"{table.where(row)}: the label {name!r} has a description already.")
             descriptions[label] = text
     if not descriptions:
         raise ValueError(f"{path} has no descriptions.")

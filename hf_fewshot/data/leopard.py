@@ -2,14 +2,14 @@
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from .columns import Columns
 from .decoding import read_text
-from .extraction import Examples, extract_examples
+from .extraction import Examples, Fields
 from .reading import read_table
 from .splits import read_split, split_file
+from .table import Row
 
 SupportSets = dict[tuple[int, int], Examples]  # by shots and number
 
@@ -26,17 +26,15 @@ def read_support_task(folder: Path) -> tuple[SupportSets, Examples]:
     if support is None or test is None:
         raise FileNotFoundError(f"{folder} needs a support file and a test file, such as test.jsonl.")
     table = read_table(support, Columns())
+    groups: dict[tuple[int, int], list[Row]] = {}
     try:
-        shots, number = table.columns.index("shots"), table.columns.index("split")
-        keys = [(int(row[shots]), int(row[number])) for row in table.rows]
+        shots, number = table.header.index("shots"), table.header.index("split")
+        for row in table.rows():
+            groups.setdefault((int(row.cells[shots]), int(row.cells[number])), []).append(row)
     except (TypeError, ValueError):
         raise ValueError(f"Every row of {support} needs whole numbers in the columns 'shots' and 'split'.") from None
-    sets = {}
-    for key in set(keys):
-        rows = [index for index, own in enumerate(keys) if own == key]
-        part = replace(table, rows=[table.rows[row] for row in rows], lines=[table.lines[row] for row in rows])
-        sets[key] = extract_examples(part, Columns())
-    return sets, test
+    fields = Fields(table, Columns(), labelled=True)
+    return {key: fields.examples(rows) for key, rows in groups.items()}, test
 
 
 def _read_official(path: Path) -> Examples:

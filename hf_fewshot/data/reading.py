@@ -1,40 +1,118 @@
-"""Read CSV, TSV and JSON Lines, gzipped or not."""
+"""The one way in: find what kind of source a name stands for, and read it as a table."""
 
-import io
-import json
+import gzip
+import os
+import re
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
+from .. import limits
 from .columns import Columns
-from .decoding import is_gzipped, read_text
-from .delimited import read_delimited
-from .table import ABSENT, Number, Table, file_format
+from .decoding import TextFile
+from .formats.delimited import read_delimited
+from .formats.folder import read_folder
+from .formats.records import read_json
+from .table import Table
+
+ENDINGS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
+STANDARD_INPUT = "-"
+
+_HUB_ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:.+)?")
+_JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old Excel file, or a workbook with a password. Save it as .xlsx with none",
+    b"%PDF-": "a PDF file. Save its texts as CSV",
+}
 
 
-def read_table(path: Path, columns: Columns) -> Table:
-    """Read a file. The names of the wanted `columns` settle its delimiter and header where those are in doubt."""
-    kind = file_format(path.with_suffix("") if is_gzipped(path) else path)
-    text = read_text(path)
-    table = read_json_lines(path, text) if kind == "jsonl" else read_delimited(path, text, columns)
-    if not table.columns:
-        raise ValueError(f"{path} is empty.")
-    return table
+def read_table(
+    source: str | os.PathLike[str], columns: Columns, part: str | None = None, usual_split: str = "train"
+) -> Table:
+    """Read a file, a folder, `-` for standard input, or a dataset on the Hub.
+
+    The wanted `columns` settle the delimiter, header and sheet where those are in doubt. `part` is a sheet or a split.
+    """
+    name, path = os.fspath(source), Path(source).expanduser()
+    if isinstance(source, str) and is_hub_id(name, Path()):
+        from .formats.arrow import load_splits, read_dataset
+
+        return read_dataset(name, load_splits(name), part, usual_split)
+    if name and name != STANDARD_INPUT and path.is_dir():
+        _check_no_part(name, part)
+        return read_folder(path)
+    name = "standard input" if name == STANDARD_INPUT else name
+    with _opened(name, None if os.fspath(source) == STANDARD_INPUT else path) as file:
+        return _read_file(name, file, Path(name.lower().removesuffix(".gz")).suffix, columns, part)
 
 
-def read_json_lines(path: Path, text: str) -> Table:
-    records: dict[int, dict[str, Any]] = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
-        try:
-            records[number] = json.loads(line, parse_float=Number)
-        except (ValueError, RecursionError) as error:
-            reason = getattr(error, "msg", error)
-            raise ValueError(
-                f"{path}, line {number}: not valid JSON ({reason}). Put one object on each line."
-            ) from None
-        if not isinstance(records[number], dict):
-            raise ValueError(f'{path}, line {number}: expected one object, such as {{"text": "..."}}.')
-    columns = list(dict.fromkeys(key for record in records.values() for key in record))
-    rows = [[record.get(column, ABSENT) for column in columns] for record in records.values()]
-    return Table(path, columns, rows, list(records))
+def is_hub_id(name: str, folder: Path) -> bool:
+    """What could be a mistyped path in `folder` is not sent to the Hub."""
+    if not (match := _HUB_ID.fullmatch(name)) or (folder / match[1]).exists():
+        return False
+    return not name.lower().endswith((*ENDINGS, ".gz", ".xls"))
+
+
+def _read_file(name: str, file: IO[bytes], ending: str, columns: Columns, part: str | None) -> Table:
+    """The first bytes say more than the name does. The libraries for binary formats are slow to import."""
+    start = file.read(8)
+    if start.startswith(b"PK\x03\x04"):
+        from .formats.workbook import read_workbook
+
+        return read_workbook(name, file, columns, part)
+    _check_no_part(name, part)
+    if start.startswith(b"PAR1\x15") or (start and ending == ".parquet"):
+        from .formats.arrow import read_parquet
+
+        return read_parquet(name, file)
+    for mark, kind in _OTHER_FORMATS.items():
+        if start.startswith(mark):
+            raise ValueError(f"{name} is {kind}.")
+    text = TextFile(name, file)
+    text.note_encoding()
+    if ending in (".json", ".jsonl", ".ndjson") or (ending not in (".csv", ".tsv") and _starts_as_json(text)):
+        return read_json(text, lines_expected=ending in (".jsonl", ".ndjson"))
+    return read_delimited(text, columns, maybe_lines=ending not in (".csv", ".tsv"))
+
+
+def _starts_as_json(text: TextFile) -> bool:
+    return bool(_JSON_START.match(next(filter(str.strip, text.lines()), "")))
+
+
+def _check_no_part(name: str, part: str | None) -> None:
+    if part is not None:
+        raise ValueError(f"{name} has no sheet or split {part!r}: only workbooks and datasets on the Hub have those.")
+
+
+@contextmanager
+def _opened(name: str, path: Path | None) -> Iterator[IO[bytes]]:
+    """A file that can be read again from its start, unpacked if it is gzipped."""
+    if path is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise ValueError("Nothing is piped to standard input. Give a file in place of '-'.")
+    with ExitStack() as stack:
+        file: Any = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
+        if path is None or not path.is_file():
+            shutil.copyfileobj(file, file := stack.enter_context(TemporaryFile()))
+        file.seek(0)
+        packed = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        if packed:
+            _check_unpacks(name, file := stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb")))
+        yield file
+
+
+def _check_unpacks(name: str, file: gzip.GzipFile) -> None:
+    try:
+        while file.read(2**20):
+            if file.tell() > limits.UNPACKED_BYTES:
+                raise ValueError(
+                    f"{name} unpacks to more than {limits.UNPACKED_BYTES:,} bytes, which is the limit. Unpack it first."
+                )
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise ValueError(f"{name} is damaged or incomplete: {error}") from error
+    file.seek(0)

@@ -7,9 +7,10 @@ from pathlib import Path
 import datasets
 
 from .columns import Columns
-from .extraction import Examples
+from .extraction import Examples, extract_examples
+from .formats.arrow import load_splits, read_dataset
+from .reading import ENDINGS, is_hub_id
 from .splits import advice_for_tasks, find_task, read_split
-from .table import FORMATS, Table
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Source:
 
     @property
     def title(self) -> str:
-        return self.name or re.sub(r".*:|(\.(csv|tsv|jsonl?|ndjson|gz))+$", "", Path(self.path).name, flags=re.I)
+        endings = "|".join(map(re.escape, (*ENDINGS, ".gz")))
+        return self.name or re.sub(f".*:|({endings})+$", "", Path(self.path).name, flags=re.I)
 
     def hub_id(self, data: Path) -> str | None:
         """The dataset on the Hub, unless the task is in files."""
@@ -43,37 +45,23 @@ class Source:
             return self._load(data)
 
     def _load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
-        columns = Columns(self.text_column, self.pair_column, self.label_column)
+        columns = Columns((self.text_column,) if self.text_column else (), self.pair_column, self.label_column)
         names = (self.train_split, self.validation_split)
         if (path := find_task(data, self.path, self.train_split)) is not None:
             examples = [read_split(path, name, columns) for name in names]
-            train, validation = (None if part is None else _as_dataset(part) for part in examples)
+        elif is_hub_id(self.path, data):
+            splits = load_splits(self.path)
+            tables = (read_dataset(self.path, splits, name, name) if name in splits else None for name in names)
+            examples = [None if table is None else extract_examples(table, columns) for table in tables]
         else:
-            splits = self._download(data)
-            train, validation = (self._renamed(splits[name], columns) if name in splits else None for name in names)
+            raise FileNotFoundError(
+                f"'{self.path}' is not a file in {data}, nor a folder there with a {self.train_split} file or folder. "
+                "Give --data the folder that has it."
+            )
+        train, validation = (None if part is None else _as_dataset(part) for part in examples)
         if train is None or (validation is None and self.validation_split != Source.validation_split):
             raise ValueError(f"The task '{self.path}' has no split named {names[train is not None]!r}.")
         return train, validation
-
-    def _download(self, data: Path) -> datasets.DatasetDict:
-        missing = f"'{self.path}' is not a file in {data}, nor a folder there with a {self.train_split} file"
-        hub_id = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?", self.path)
-        if hub_id is None or set(Path(self.path).suffixes) & FORMATS.keys():
-            raise FileNotFoundError(f"{missing}. Give --data the folder that has it.")
-        try:
-            return datasets.load_dataset(*hub_id.groups())
-        except (OSError, RuntimeError, ValueError) as error:
-            raise ValueError(f"{missing}, and it cannot be loaded from the Hugging Face Hub: {error}") from error
-
-    def _renamed(self, dataset: datasets.Dataset, columns: Columns) -> datasets.Dataset:
-        header = Table(Path(self.path), dataset.column_names, [], [])
-        found = {
-            "text": columns.require(header, "text"),
-            "text_pair": columns.find(header, "pair"),
-            "label": columns.require(header, "label"),
-        }
-        names = {header.columns[index]: role for role, index in found.items() if index is not None}
-        return dataset.select_columns(list(names)).rename_columns(names)
 
 
 def _as_dataset(examples: Examples) -> datasets.Dataset:

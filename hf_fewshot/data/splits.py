@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from .columns import Columns
-from .decoding import read_text
 from .extraction import Examples, extract_examples
-from .reading import read_json_lines, read_table
-from .table import FORMATS
+from .reading import ENDINGS, read_table
 
 # The labels of each split in Bao et al.'s files, as TART's released code divides them.
 _CLASS_SPLITS = {
@@ -28,8 +26,10 @@ def advice_for_tasks() -> Iterator[None]:
         yield
     except ValueError as error:
         flag = r"(?:Name it|Choose one) with --(\w+)-column"
-        message, count = re.subn(flag, r"Call it '\1', or in a recipe name it as \1_column", str(error))
-        if count:
+        message = re.sub(flag, r"Call it '\1', or in a recipe name it as \1_column", str(error))
+        message = re.sub("Give --header .*", "Give it one, with 'text' and 'label'.", message)
+        message = re.sub("Choose one with --sheet.*", "Save the one with the task on its own.", message)
+        if message != str(error):
             raise ValueError(message) from None
         raise
 
@@ -49,10 +49,11 @@ def find_task(data: Path, name: str, *splits: str) -> Path | None:
 
 
 def split_file(folder: Path, split: str) -> Path | None:
-    """The file of a split, or of LEOPARD's test set, which its makers call `eval`."""
-    names = [f"{split}{ending}{packing}" for ending in FORMATS for packing in ("", ".gz")]
+    """The file or folder of a split, or the file of LEOPARD's test set, which its makers call `eval`."""
+    names = [f"{split}{ending}{packing}" for ending in ENDINGS for packing in ("", ".gz")]
     names += [f"{folder.name}_eval.json"] if split == "eval" else []
-    return next((folder / name for name in names if (folder / name).is_file()), None)
+    files = (folder / name for name in names if (folder / name).is_file())
+    return next(files, folder / split if (folder / split).is_dir() else None)
 
 
 def read_split(task: Path, split: str, columns: Columns) -> Examples | None:
@@ -67,10 +68,10 @@ def _read_corpus(path: Path, classes: range | None) -> Examples | None:
     """JSON Lines whose `text` is a list of tokens and whose `label` is a number."""
     if classes is None:
         return None
-    table = read_json_lines(path, read_text(path))
+    table = read_table(path, Columns())
     texts, labels = [], []
-    for cells, line in zip(table.rows, table.lines, strict=True):
-        row: dict[str, Any] = dict(zip(table.columns, cells, strict=True))
+    for line, cells in table.rows():
+        row: dict[str, Any] = dict(zip(table.header, cells, strict=True))
         try:
             label, text = int(row["label"]), row["text"] if isinstance(row["text"], str) else " ".join(row["text"])
         except (KeyError, TypeError, ValueError):

@@ -1,42 +1,139 @@
-"""A table in memory, with its cells as they were read."""
+"""A table of any size, which is read in chunks."""
 
-import json
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import pickle
+import warnings
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, count, pairwise
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
 
-FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+from .. import limits
+from .cells import ABSENT, cell_text, cell_value
 
-ABSENT: Any = object()  # The cell of a JSON object that lacks a key which others have.
+SAMPLE_CELLS, SAMPLE_CHARACTERS = 500, 200
+_CHUNK_ROWS, _CHUNK_SIZE = 2048, 4_000_000  # the second in cells and characters together
+_IN_MEMORY = 16 * 2**20
 
 
-class Number(str):
-    """A JSON number with a point or an exponent, kept as it was written."""
+class Row(NamedTuple):
+    place: int  # where it starts in its source, in the table's `unit`
+    cells: list[Any]
 
 
 @dataclass
+class Column:
+    name: str
+    arrow_type: Any = None  # where the source has one
+    class_names: list[str] | None = None  # what the numbers of a dataset's `ClassLabel` stand for
+    types: set[type] = field(default_factory=set)  # of its values; `str` for an integer that a float would round
+    sample: list[str] = field(default_factory=list)  # the starts of the first cells that are not blank
+    filled: int = 0  # how many cells are not blank
+    longest: int = 0
+
+    def note(self, cell: Any) -> int:
+        """Take account of one more cell, and give its length."""
+        text, value = (cell, cell) if type(cell) is str else (cell_text(cell), cell_value(cell))
+        if value is not None:
+            self.types.add(str if type(value) is int and abs(value) > 2**53 else type(value))
+        if text and not text.isspace():
+            self.filled += 1
+            if len(self.sample) < SAMPLE_CELLS:
+                self.sample.append(text.strip()[:SAMPLE_CHARACTERS])
+        self.longest = max(self.longest, len(text))
+        return len(text)
+
+
+@dataclass(frozen=True)
 class Table:
-    path: Path
-    columns: list[str]
-    rows: list[list[Any]]
-    lines: list[int]  # where each row starts in the file
+    name: str  # for messages
+    columns: list[Column]
+    size: int
+    chunks: Callable[[], Iterator[list[Row]]]  # Each call starts at the first row.
+    unit: str = "line"
+
+    @property
+    def header(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def rows(self) -> Iterator[Row]:
+        return chain.from_iterable(self.chunks())
+
+    def where(self, row: Row) -> str:
+        return f"{self.name}, {self.unit} {row.place}"
 
 
-def file_format(path: Path) -> str:
-    if path.suffix.lower() not in FORMATS:
-        raise ValueError(f"The format of {path} is not supported. Use a file that ends in {', '.join(FORMATS)}.")
-    return FORMATS[path.suffix.lower()]
+def gather(name: str, columns: list[Column], rows: Iterable[Row], unit: str = "line", absent: Any = ABSENT) -> Table:
+    """Read a source once, into a temporary file, so that a broken row is found before any work or output.
+
+    `columns` may grow as the rows come. A row that ends early has `absent` in the others.
+    """
+    spool = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    offsets, size = [0], 0
+    for chunk in _chunked(f"{name}, {unit}", columns, rows):
+        pickle.dump(chunk, spool)
+        offsets.append(spool.tell())
+        size += len(chunk)
+
+    def chunks() -> Iterator[list[Row]]:
+        for start, end in pairwise(offsets):
+            spool.seek(start)
+            chunk = pickle.loads(spool.read(end - start))
+            for _, cells in chunk:
+                cells.extend([absent] * (len(columns) - len(cells)))
+            yield chunk
+
+    weakref.finalize(chunks, spool.close)
+    return Table(name, columns, size, chunks, unit)
 
 
-def cell_text(cell: Any) -> str:
-    if cell is None or cell is ABSENT:
-        return ""
-    return cell if isinstance(cell, str) else to_json(cell)
+def _chunked(where: str, columns: list[Column], rows: Iterable[Row]) -> Iterator[list[Row]]:
+    chunk, size = [], 0
+    for row in rows:
+        check_width(f"{where} {row.place}", len(columns))
+        lengths = list(map(Column.note, columns, row.cells))
+        if max(lengths, default=0) > limits.CELL_CHARACTERS:
+            raise cell_too_long(f"{where} {row.place}")
+        chunk.append(row)
+        size += len(columns) + sum(lengths)
+        if len(chunk) == _CHUNK_ROWS or size > _CHUNK_SIZE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
-def to_json(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{to_json(key)}: {to_json(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(to_json, value)) + "]"
-    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+def check_width(where: str, width: int) -> None:
+    if width > limits.COLUMNS:
+        raise ValueError(f"{where}: more than {limits.COLUMNS:,} columns, which is the limit.")
+
+
+def cell_too_long(where: str) -> ValueError:
+    return ValueError(f"{where}: a cell has more than {limits.CELL_CHARACTERS:,} characters, which is the limit.")
+
+
+def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Row]], Iterable[Sequence[Any]]]) -> Table:
+    """The table with more columns, which are computed a chunk at a time. If a name is taken, they all get a number."""
+    taken = {name.strip().casefold() for name in table.header}
+    suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
+    suffix = next(suffix for suffix in suffixes if not any(column.name + suffix in taken for column in new))
+    new = [replace(column, name=column.name + suffix) for column in new]
+    if suffix:
+        names = " and ".join(column.name for column in new)
+        warnings.warn(f"{table.name} already has such columns, so the new ones are {names}.", stacklevel=2)
+
+    def chunks() -> Iterator[list[Row]]:
+        for chunk in table.chunks():
+            yield [Row(row.place, [*row.cells, *more]) for row, more in zip(chunk, compute(chunk), strict=True)]
+
+    return replace(table, columns=[*table.columns, *new], chunks=chunks)
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """A spreadsheet may repeat a name, and JSON and Parquet cannot."""
+    own, names = set(header), dict[str, None]()
+    for given in header:
+        choices = (given if number == 1 else f"{given}_{number}" for number in count(1))
+        names[next(name for name in choices if name not in names and (name == given or name not in own))] = None
+    return list(names)

@@ -10,8 +10,9 @@ from typing import Any
 
 from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
 
-from .filenames import PYTORCH_WEIGHTS, SAFETENSORS, SMALL_FILES
+from .filenames import CARD_FILE, CHECKPOINT_FILES, PYTORCH_WEIGHTS, SAFETENSORS, SMALL_FILES
 from .shipped import shipped_folders
+from .staging import whole_checkpoint
 
 DOWNLOAD_OPTIONS = ("cache_dir", "token", "local_files_only", "force_download")
 
@@ -42,7 +43,10 @@ class Checkpoint:
             if Path(name).is_dir():
                 warnings.warn(f"'{name}' is the shipped model. For the folder called so, write ./{name}", stacklevel=2)
         elif self.name and not hub_only and Path(name).expanduser().is_dir():
-            self.folder = Path(name, self.subfolder).expanduser().absolute()
+            self.folder = whole_checkpoint(given := Path(name, self.subfolder).expanduser().absolute())
+            if self.folder != given:
+                warnings.warn(f"The last save to '{self.name}' was cut off, so this is the one before.", stacklevel=2)
+            self._check_links()
         elif not hub_only and Path(name).expanduser().is_file():
             raise CheckpointError(f"'{self.name}' is a file. Give a model's folder, or word vectors that end in .vec.")
         else:
@@ -80,6 +84,17 @@ class Checkpoint:
             if any(any(self.folder.glob(pattern)) for pattern in patterns):
                 return
         raise CheckpointError(f"'{self.name}' has no weights: model.safetensors is missing.")
+
+    def _check_links(self) -> None:
+        """An archive or a git repository can hold links to anywhere. Only the Hub's cache links out of a folder."""
+        home = self.folder.resolve()
+        homes = [home, *(path.parent / "blobs" for path in home.parents if path.name == "snapshots")]
+        for pattern in (*CHECKPOINT_FILES, *SMALL_FILES, *PYTORCH_WEIGHTS, CARD_FILE, "*.jinja", "*_templates/*"):
+            for file in self.folder.glob(pattern):
+                if not any(map(file.resolve().is_relative_to, homes)):
+                    raise CheckpointError(
+                        f"{file} links to a file outside '{self.name}'. If you trust it, copy the folder with `cp -rL`."
+                    )
 
     def _download(self, *patterns: str) -> Path:
         request: dict[str, Any] = {

@@ -16,7 +16,7 @@ TRAINING_FILE = "training.json"  # how a recipe trained the model
 WEIGHTS_FILE, WEIGHT_INDEX = "model.safetensors", "model.safetensors.index.json"
 WEIGHT_SHARDS = "model-*-of-*.safetensors"
 SAFETENSORS = (WEIGHTS_FILE, WEIGHT_INDEX, WEIGHT_SHARDS)
-PYTORCH_WEIGHTS = ("pytorch_model.bin", "pytorch_model.bin.index.json", "pytorch_model-*-of-*.bin")
+PYTORCH_WEIGHTS = PYTORCH_FILE, PYTORCH_SHARDS = "pytorch_model.bin", "pytorch_model-*-of-*.bin"
 # What an earlier save may have written, and a later one must not leave behind.
 REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE, TRAINING_FILE)
 # All that a checkpoint is made of, beside its card. Nothing else is ever uploaded.

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from .checkpoint import Checkpoint
+from .checkpoint import Checkpoint, CheckpointError
 
 _POOLING_FLAGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 
@@ -14,7 +14,9 @@ def sentence_encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     """The `pooling`, `normalize`, `max_length` and `prefix` that an encoder declares, if any."""
     settings: dict[str, Any] = {}
     modules = {module["type"].split(".")[-1]: module["path"] for module in checkpoint.read_json("modules.json") or []}
-    if pooling := checkpoint.read_json(f"{modules.get('Pooling', '1_Pooling')}/config.json"):
+    if not re.fullmatch(r"\d_Pooling", place := modules.get("Pooling", "1_Pooling")):
+        raise CheckpointError(f"'{checkpoint.name}' has its pooling in {place!r}, and not in its own 1_Pooling.")
+    if pooling := checkpoint.read_json(f"{place}/config.json"):
         settings["pooling"] = _pooling_mode(pooling)
     if modules:
         settings["normalize"] = "Normalize" in modules

@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
 
 from .filenames import CARD_FILE, TOKENIZER_FILES
 from .seal import is_edited, read_card
 
 _STAGING = ".hf-fewshot-"
+_PREVIOUS = f"{_STAGING}previous"
 
 
 def check_file_destination(path: Path) -> None:
@@ -73,19 +74,48 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             return
         old = {folder / file.name for file in new if (folder / file.name).exists()}
         old.update(file for pattern in obsolete for file in folder.glob(pattern))
-        if any(file.name not in (*TOKENIZER_FILES, CARD_FILE) for file in old) and not _is_our_checkpoint(folder):
+        if any(file.name not in (*TOKENIZER_FILES, CARD_FILE) for file in old) and not _is_our_checkpoint(
+            whole_checkpoint(folder)
+        ):
             raise FileExistsError(
                 f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
             )
-        _swap(folder, old, new)
+        with _previous_kept(folder, old, Path(staging, "previous")):
+            _swap(folder, old, new, Path(staging, "old"))
 
 
-def _swap(folder: Path, old: set[Path], new: list[Path]) -> None:
+def whole_checkpoint(folder: Path) -> Path:
+    """`folder`, or where its earlier checkpoint is if a save was killed while it swapped the files."""
+    previous = folder / _PREVIOUS
+    return previous if not (folder / "config.json").exists() and (previous / "config.json").exists() else folder
+
+
+@contextmanager
+def _previous_kept(folder: Path, old: set[Path], scratch: Path) -> Iterator[None]:
+    """Keep links to the `old` files for `whole_checkpoint`, until `folder` is whole again."""
+    previous = folder / _PREVIOUS
+    if whole_checkpoint(folder) == folder:
+        shutil.rmtree(previous, ignore_errors=True)
+        scratch.mkdir()
+        for file in filter(Path.is_file, old):
+            try:
+                (scratch / file.name).hardlink_to(file.resolve())
+            except OSError:  # Not every file system has links.
+                shutil.copy(file, scratch)
+        scratch.rename(previous)
+    try:
+        yield
+    finally:
+        if whole_checkpoint(folder) == folder:
+            shutil.rmtree(previous)
+
+
+def _swap(folder: Path, old: set[Path], new: list[Path], backup: Path) -> None:
     """Move `old` out of `folder` and `new` into it, or undo what was moved.
 
     config.json leaves first and arrives last, so that even a kill cannot leave a mix that loads.
     """
-    backup = Path(mkdtemp(prefix=f"{_STAGING}old-", dir=folder))
+    backup.mkdir()
     moves = [(file, backup / file.name) for file in sorted(old, key=lambda file: file.name != "config.json")]
     moves += [(file, folder / file.name) for file in sorted(new, key=lambda file: file.name == "config.json")]
     begun = []
@@ -97,9 +127,7 @@ def _swap(folder: Path, old: set[Path], new: list[Path]) -> None:
         for source, destination in reversed(begun):
             if not source.exists():
                 destination.replace(source)
-        backup.rmdir()
         raise
-    shutil.rmtree(backup)
 
 
 def _is_our_checkpoint(folder: Path) -> bool:

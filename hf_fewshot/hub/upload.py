@@ -138,7 +138,7 @@ def _is_checkpoint_file(name: str) -> bool:
 
 def _check_weights(checkpoint: Checkpoint) -> None:
     index = checkpoint.read_json(WEIGHT_INDEX)
-    for name in sorted(set(index["weight_map"].values())) if index else [WEIGHTS_FILE]:
+    for name in sorted({Path(name).name for name in index["weight_map"].values()}) if index else [WEIGHTS_FILE]:
         try:
             with safe_open(checkpoint.folder / name, "numpy"):
                 pass

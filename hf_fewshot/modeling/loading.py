@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
-from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
+from transformers import AutoTokenizer, PreTrainedConfig
 
 from ..hub.card import inherited_metadata
 from ..hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
 from ..hub.filenames import VOCABULARY_FILES
 from ..hub.sentence_encoder import sentence_encoder_settings
-from .backbones import find_backbone
 from .config import FewShotConfig, check_format
+from .untrusted import check_revision, check_tokenizer_settings, declared, encoder_config
 from .weights import Weights, backbone_key, isolated, load_backbone, matches_sample, mismatch, read_weights
 from .word_vectors import is_vector_file, save_vector_encoder
 
@@ -127,20 +127,18 @@ def load(
 
 
 def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
-    find_backbone(checkpoint.config["model_type"])
-    settings = sentence_encoder_settings(checkpoint)
+    settings = {"encoder_config": encoder_config(checkpoint.config), **sentence_encoder_settings(checkpoint)}
     settings["max_length"] = min(settings.get("max_length", FewShotConfig.max_length), FewShotConfig.max_length)
     if checkpoint.commit and not checkpoint.subfolder:
         settings |= {"base_encoder": checkpoint.name, "base_revision": checkpoint.commit}
-    encoder_config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-    encoder_config.name_or_path = ""  # A path on this disk, which would be saved and published.
-    return settings | {"encoder_config": encoder_config}
+    return settings
 
 
 def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, Any]:
     settings = dict(checkpoint.config)
     check_format(settings, checkpoint.name)
     saved_type = settings.pop("model_type")
+    settings["encoder_config"] = encoder_config(settings.get("encoder_config") or {})
     if saved_type == method.config_class.model_type:
         return settings
     # ProtoNet has nothing but what all methods share, so any can start from it. The bound task stays behind.
@@ -165,7 +163,9 @@ def _make_config(
     # These are assigned afterwards, so that the config can compare them with the saved ones.
     labels = {key: value for key in ("num_labels", "label2id", "id2label") if (value := overrides.get(key)) is not None}
     try:
-        config = config_class(**settings | {key: value for key, value in overrides.items() if key not in labels})
+        config = config_class(
+            **declared(config_class, settings) | {key: value for key, value in overrides.items() if key not in labels}
+        )
         config.update(labels)
         config.validate()
     except StrictDataclassError as error:
@@ -193,17 +193,19 @@ def find_base_encoder(config: FewShotConfig, given: str | os.PathLike[str] | Non
             f"The base encoder of '{config.name_or_path}' is not on the Hub. Give its folder to `from_pretrained` as "
             "base_encoder, or save the model with include_encoder=True."
         )
+    check_revision(config)
     return Checkpoint(config.base_encoder, config.base_revision, hub_only=True, **options)
 
 
-def _load_tokenizer(checkpoint: Checkpoint, encoder_config: PreTrainedConfig) -> Any:
+def _load_tokenizer(checkpoint: Checkpoint, config: PreTrainedConfig) -> Any:
     # Given no vocabulary, transformers would make a tokenizer that reads every word as unknown.
     if not any((checkpoint.folder / name).exists() for name in VOCABULARY_FILES):
         if (checkpoint.folder / "tokenizer_config.json").exists():
             raise CheckpointError(f"The tokenizer of '{checkpoint.name}' is incomplete: tokenizer.json is missing.")
         return None
+    check_tokenizer_settings(checkpoint)
     try:
-        return AutoTokenizer.from_pretrained(checkpoint.folder, config=encoder_config, trust_remote_code=False)
+        return AutoTokenizer.from_pretrained(checkpoint.folder, config=config, trust_remote_code=False)
     except Exception as error:  # The tokenizers library raises nothing more specific.
         raise CheckpointError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
 

@@ -16,7 +16,7 @@ from transformers import MODEL_MAPPING, PreTrainedConfig, PreTrainedModel
 from transformers.utils.logging import set_tqdm_hook
 
 from ..hub.checkpoint import Checkpoint, CheckpointError
-from ..hub.filenames import WEIGHT_SHARDS, WEIGHTS_FILE
+from ..hub.filenames import PYTORCH_FILE, PYTORCH_SHARDS, WEIGHT_SHARDS, WEIGHTS_FILE
 
 Weights = dict[str, Tensor]
 
@@ -31,12 +31,14 @@ def backbone_key(key: str) -> str | None:
 
 
 def read_weights(checkpoint: Checkpoint) -> Weights:
-    """All the tensors of one of our checkpoints."""
+    """All the tensors in a checkpoint's own folder. transformers would follow its index to other folders."""
     checkpoint.fetch_weights()
+    patterns = (WEIGHT_SHARDS, WEIGHTS_FILE, *(() if checkpoint.is_ours else (PYTORCH_SHARDS, PYTORCH_FILE)))
+    files = next(filter(None, (sorted(checkpoint.folder.glob(pattern)) for pattern in patterns)), [])
     weights: Weights = {}
     with _readable(checkpoint):
-        for file in sorted(checkpoint.folder.glob(WEIGHT_SHARDS)) or [checkpoint.folder / WEIGHTS_FILE]:
-            weights |= load_file(file)
+        for file in files or [checkpoint.folder / WEIGHTS_FILE]:
+            weights |= torch.load(file, "cpu", weights_only=True) if file.suffix == ".bin" else load_file(file)
     return weights
 
 
@@ -44,12 +46,11 @@ def load_backbone(
     checkpoint: Checkpoint, config: PreTrainedConfig, weights: Weights | None = None, **options: Any
 ) -> PreTrainedModel:
     """The plain encoder in `checkpoint`, or in `weights` where they were read from it already. Never partly random."""
-    if weights is None:
-        checkpoint.fetch_weights()
+    weights = read_weights(checkpoint) if weights is None else weights
     backbone_class: Any = MODEL_MAPPING[type(config)]
-    with isolated(), _readable(checkpoint):
+    with isolated():
         backbone, report = backbone_class.from_pretrained(
-            checkpoint.folder if weights is None else None,
+            None,
             config=copy.deepcopy(config),
             state_dict=weights,
             ignore_mismatched_sizes=True,
@@ -112,5 +113,5 @@ def isolated(seed: int = 0) -> Iterator[None]:
 def _readable(checkpoint: Checkpoint) -> Iterator[None]:
     try:
         yield
-    except (SafetensorError, pickle.UnpicklingError, FileNotFoundError) as error:
+    except (SafetensorError, pickle.UnpicklingError, EOFError, RuntimeError, FileNotFoundError) as error:
         raise CheckpointError(f"The weights of '{checkpoint.name}' are damaged or incomplete: {error}") from error

@@ -1,19 +1,26 @@
 import csv
 import io
 import json
+import random
+import resource
+import signal
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from hf_fewshot import FewShotClassifier
+from hf_fewshot.classifier.inference import Labeller
 from hf_fewshot.cli import app
 from hf_fewshot.cli.output import put_out
-from hf_fewshot.data.table import Table
+from hf_fewshot.data.table import Column, Row, gather
 
-from ..tiny import LABELS, QUERIES, TEXTS
+from ..data.tables import workbook
+from ..tiny import LABELS, QUERIES, TEXTS, WORDS
 
 CLASSIFY = ("classify", "inbox.csv", "--examples", "examples.csv")
 MAIN = "from hf_fewshot.cli import app; app()"
@@ -47,20 +54,22 @@ def test_classify_keeps_every_row_and_column_and_agrees_with_python(encoder):
     assert [row["prediction"] for row in labelled] == classifier.predict(QUERIES).tolist()
     confidences = [float(row["confidence"]) for row in labelled]
     assert confidences == pytest.approx(classifier.predict_proba(QUERIES).max(1), abs=1e-4)
-    assert all(note in result.stderr for note in ("text column 'message'", "Learning", "9/9", "Labelling", "4/4"))
+    assert all(note in result.stderr for note in ("text column 'message'", "Learning", "9/9", "Labelling", "5/5"))
 
 
 def test_fit_then_predict_equals_classify_in_every_format(model):
     model.save_pretrained("model")
     expected = rows(run(*CLASSIFY, "--model", "model").stdout)
     assert run("fit", "examples.csv", "-o", "saved/triage", "--model", "model").exit_code == 0
-    for name in ("out.csv", "out.tsv", "out.jsonl"):
+    for name in ("out.csv", "out.tsv", "out.jsonl", "out.xlsx", "out.parquet"):
         Path(name).write_text("an earlier result")
         assert run("predict", "saved/triage", "inbox.csv", "-o", name).stdout == ""
     assert len(expected) == 5
     assert rows(Path("out.csv").read_text()) == rows(Path("out.tsv").read_text(), delimiter="\t") == expected
     records = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
     assert records[1:] == [row | {"confidence": float(row["confidence"])} for row in expected[1:]]
+    for frame in (pd.read_excel("out.xlsx", dtype={"id": str}), pd.read_parquet("out.parquet")):
+        assert frame.to_dict("records")[1:] == records[1:]
 
 
 def test_pairs_and_json_labels_keep_their_type(encoder):
@@ -93,6 +102,10 @@ def test_max_length_and_formula_flags(encoder):
         ((*CLASSIFY, "-o", "encoder"), "is a folder"),
         ((*CLASSIFY, "--model", "./nowhere"), "not a folder"),
         ((*CLASSIFY, "--model", "encoder", "--max-length", 999), "from 8 to 34"),
+        ((*CLASSIFY, "--sheet", "2"), "has no sheet"),
+        (("classify", "-", "--examples", "-"), "only once"),
+        (("classify", "examples.csv"), "has a label already"),
+        (("classify", "inbox.csv"), "Without --examples"),
         (("fit", "examples.csv", "-o", "examples.csv"), "is a file"),
         (("fit", "examples.csv", "-o", "encoder", "--model", "encoder"), "not part of an hf-fewshot model"),
         (("fit", "saved/fewshot_examples.jsonl", "-o", "saved"), "would overwrite the examples"),
@@ -110,16 +123,94 @@ def test_a_mistake_is_one_message_and_damages_nothing(encoder, args, message):
     assert files() == before
 
 
-@pytest.mark.parametrize("args", [(*CLASSIFY, "-o", "out.csv"), ("fit", "examples.csv", "-o", "saved")])
-def test_a_full_disk_damages_nothing(encoder, args):
-    Path("inbox.csv").write_text("text\n" + "fig\n" * 2000)
+@pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet", "saved"])
+def test_a_full_disk_damages_nothing(encoder, output):
+    args = (*(CLASSIFY if "." in output else ("fit", "examples.csv")), "-o", output)
+    Path("inbox.csv").write_text("text\n" + "".join(f"fig {number**3}\n" for number in range(2000)))
     assert run(*args, "--model", encoder).exit_code == 0
     before = files()
-    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000)); "
-    result = subprocess.run([sys.executable, "-Bc", limit + MAIN, *args, "--model", encoder], capture_output=True)
-    assert result.returncode == 2
-    assert b"File too large" in result.stderr
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, usual[1]))
+    try:
+        result = run(*args, "--model", encoder)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert result.exit_code == 2
+    assert "File too large" in result.stderr
     assert files() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_between_two_chunks_damages_nothing(encoder, monkeypatch, number):
+    def best(self, texts):
+        if len(texts) < 2048:
+            assert next(Path().glob(".*/out.csv")).stat().st_size > 2048
+            signal.raise_signal(number)
+        return real(self, texts)
+
+    Path("inbox.csv").write_text("text\n" + "fig\n" * 2100)
+    Path("out.csv").write_text("an earlier result")
+    before, real = files(), Labeller.best
+    monkeypatch.setattr(Labeller, "best", best)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    result = run(*CLASSIFY, "--model", encoder, "-o", "out.csv")
+    signal.signal(signal.SIGINT, usual)
+    assert (result.exit_code, files()) == (128 + number, before)
+
+
+def test_a_pipe_in_and_a_closed_pipe_out_end_quietly(encoder):
+    Path("lines").write_text("fig and a pear\n" * 20_000)
+    command = [sys.executable, "-c", MAIN, "classify", "-", "--examples", "examples.csv", "--model", encoder]
+    with Path("lines").open() as lines:
+        process = subprocess.Popen(command, stdin=lines, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    with process:
+        assert process.stdout.readline() == "text,prediction,confidence\n"
+        process.stdout.close()
+        notes = process.stderr.read()
+    assert "Learning" in notes
+    assert not any(word in notes for word in ("Error", "Exception", "Traceback", "20000/20000"))
+
+
+def test_one_sheet_learns_from_its_labelled_rows_and_fills_in_the_others(encoder):
+    given = [*([text, None] for text in QUERIES), [None, None, "a note"], *map(list, zip(TEXTS, LABELS, strict=True))]
+    workbook(Tickets=[["Tickets"], ["Message", "Team"], *given]).save("sheet.xlsx")
+    result = run("classify", "sheet.xlsx", "--model", encoder)
+    output = rows(result.stdout)
+    expected = FewShotClassifier(encoder).fit(TEXTS, LABELS).predict(QUERIES).tolist()
+    assert [row["prediction"] for row in output] == [*expected, "", *LABELS]
+    assert [row["Team"] for row in output] == [""] * 5 + LABELS
+    assert [bool(row["confidence"]) for row in output] == [True] * 4 + [False] * 10
+    assert "label column 'Team'" in result.stderr
+
+
+def test_two_sheets_of_one_workbook_and_joined_columns(encoder):
+    inbox = [["subject", "body"], *(["the", text] for text in QUERIES)]
+    workbook(Inbox=inbox, Done=[["text", "label"], *zip(TEXTS, LABELS, strict=True)]).save("book.xlsx")
+    flags = "--sheet inbox --examples-sheet done --text-column subject --text-column body"
+    output = rows(run("classify", "book.xlsx", "--model", encoder, *flags.split()).stdout)
+    expected = FewShotClassifier(encoder).fit(TEXTS, LABELS).predict_proba([f"the {text}" for text in QUERIES])
+    assert [float(row["confidence"]) for row in output] == pytest.approx(expected.max(1), abs=1e-4)
+
+
+def test_a_messy_export_of_100_000_rows_gives_the_labels_of_its_clean_twin(encoder):
+    words = random.Random(0).choices
+    table = [[f"{row:06}", words([" ", "\n", "; ", ', "café" '])[0].join(words(WORDS, k=2))] for row in range(100_000)]
+    with Path("clean.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([["id", "text"], *table])
+    with Path("messy.csv").open("w", encoding="cp1252", newline="") as file:
+        spaced = (line for row in table for line in [row, *[["", ""], []] * row[0].endswith("00")])
+        csv.writer(file, delimiter=";").writerows([["Export für März"], [], ["id", "text"], *spaced])
+    clean, messy = (run("classify", name, *CLASSIFY[2:], "--model", encoder) for name in ("clean.csv", "messy.csv"))
+    output = rows(messy.stdout)
+    assert ([[row["id"], row["text"]] for row in output] == table, messy.stdout == clean.stdout) == (True, True)
+    assert {row["prediction"] for row in output} == set(LABELS)
+
+
+def test_a_huge_text_is_labelled_by_its_start_and_comes_out_whole(encoder):
+    huge = "bus, tram " * 500_000
+    Path("inbox.csv").write_text(f'id,text\n1,"{huge}"\n2,"{huge[:500]}"\n')
+    first, second = rows(run(*CLASSIFY, "--model", encoder).stdout)
+    assert (first["text"] == huge, first["confidence"]) == (True, second["confidence"])
 
 
 def test_help_and_mistakes_in_files_need_no_torch():
@@ -130,7 +221,8 @@ def test_help_and_mistakes_in_files_need_no_torch():
 
 def test_a_terminal_gets_a_table_in_which_text_stays_text(capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    put_out(Table(Path(), ["[b]text"], [["[red]a\x1b]0;title\x07 :smile:"]], []), None, True)
+    table = gather("", [Column("[b]text")], [Row(1, ["[red]a\x1b]0;title\x07 :smile:"])])
+    put_out(nullcontext(table), None, True)
     shown = capsys.readouterr().out
     assert "[b]text" in shown
     assert "[red]a\ufffd]0;title\ufffd :smile:" in shown

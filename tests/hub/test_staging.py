@@ -1,9 +1,10 @@
 import itertools
+import shutil
 from pathlib import Path
 
 import pytest
 
-from hf_fewshot.hub.staging import staged_checkpoint, staged_file
+from hf_fewshot.hub.staging import staged_checkpoint, staged_file, whole_checkpoint
 
 OURS = '{"format_version": 1, "encoder_config": {}}'
 
@@ -88,3 +89,25 @@ def test_a_failure_at_any_rename_is_undone_and_no_mix_is_ever_loadable(folder, m
     with pytest.raises(KeyboardInterrupt):
         save(folder)
     assert contents(folder) == before
+
+
+def test_a_kill_at_any_rename_leaves_the_old_checkpoint_whole_and_the_next_save_works(
+    folder, tmp_path_factory, monkeypatch
+):
+    def watched(source, destination):
+        moments.append(shutil.copytree(folder, tmp_path_factory.mktemp("killed"), dirs_exist_ok=True))
+        return replace(source, destination)
+
+    moments, replace = [], Path.replace
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", watched)
+        save(folder)
+    assert len(moments) == 5
+    for killed in moments:
+        assert (
+            contents(whole_checkpoint(killed)).items()
+            >= {"config.json": OURS, "weights": "old", "stale": "old"}.items()
+        )
+        save(killed)
+        assert whole_checkpoint(killed) == killed
+        assert contents(killed).items() >= {"config.json": OURS + " ", "weights": "new", "notes.txt": "mine"}.items()

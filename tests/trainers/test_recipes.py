@@ -40,7 +40,7 @@ def train(encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "recipe.yaml").write_text(f"model: {encoder}{RECIPE}")
     write(tmp_path / "fruit.jsonl", rows(3))
-    write(tmp_path / "odd.jsonl", [{"words": "fig", "label": "fruit"}])
+    write(tmp_path / "odd.jsonl", [{"words": "fig", "more": "bus", "label": "fruit"}])
     for seed, split in enumerate(("train", "validation")):
         write(tmp_path / f"pairs/{split}.jsonl", rows(2, seed=seed, pairs=True))
     return lambda *arguments, recipe="recipe.yaml": CliRunner().invoke(app, ["train", recipe, *arguments])

@@ -1,0 +1,111 @@
+"""Parquet files, and datasets on the Hub."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from itertools import count
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..cells import cell_text, cell_value
+from ..table import Column, Row, Table, distinct_names, gather
+
+_BATCH_ROWS = 64  # Few, since cells may be long.
+_TYPES = {
+    frozenset(types): arrow_type
+    for *types, arrow_type in [
+        (bool, pa.bool_()),
+        (int, pa.int64()),
+        (float, pa.float64()),
+        (int, float, pa.float64()),
+        (date, pa.date32()),
+        (datetime, pa.timestamp("us")),
+        (time, pa.time64("us")),
+        (timedelta, pa.duration("us")),
+    ]
+}
+
+
+def read_parquet(name: str, file: IO[bytes]) -> Table:
+    try:
+        parquet = pq.ParquetFile(file)
+        return _table(name, parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS))
+    except (pa.ArrowException, UnicodeDecodeError, OverflowError, OSError) as error:
+        if getattr(error, "errno", None):  # The disk's fault, and not the file's.
+            raise
+        raise ValueError(f"{name} is damaged, or is not a Parquet file: {error}") from error
+
+
+def load_splits(name: str) -> dict[str, Any]:
+    """The splits of `owner/name` or `owner/name:subset`."""
+    import datasets
+
+    try:
+        return datasets.load_dataset(*name.split(":", 1))
+    except (OSError, RuntimeError, ValueError) as error:
+        raise ValueError(
+            f"'{name}' is not a file, and cannot be loaded as a dataset from the Hugging Face Hub: {error}"
+        ) from error
+
+
+def read_dataset(name: str, splits: dict[str, Any], split: str | None, usual_split: str) -> Table:
+    """Without a `split`: the only one, or else the usual one."""
+    chosen = split or (next(iter(splits)) if len(splits) == 1 else usual_split)
+    if chosen not in splits:
+        raise ValueError(
+            f"'{name}' has no split {chosen!r}, only {', '.join(map(repr, splits))}. "
+            "Choose one with --split, or for --examples with --examples-split."
+        )
+    data = splits[chosen].with_format("arrow")
+    return _table(f"{name} [{chosen}]", data.features.arrow_schema, data.iter(_BATCH_ROWS))
+
+
+def _table(name: str, schema: pa.Schema, batches: Iterable[Any]) -> Table:
+    class_names = _class_names(schema)
+    columns = [Column(field.name, field.type, class_names.get(field.name)) for field in schema]
+
+    def rows() -> Iterator[Row]:
+        numbers = count(1)
+        for batch in batches:
+            for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                yield Row(next(numbers), list(cells))
+
+    return gather(name, columns, rows(), "row")
+
+
+def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
+    """`datasets` keeps those of each `ClassLabel` column with the schema."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        labels = {key: it for key, it in features.items() if isinstance(it, dict) and it.get("_type") == "ClassLabel"}
+        return {key: list(map(str, feature["names"])) for key, feature in labels.items()}
+    return {}
+
+
+def write_parquet(table: Table, path: Path) -> None:
+    """A column keeps its type if its values have one, and is otherwise text."""
+    types = [column.arrow_type or _TYPES.get(frozenset(column.types), pa.string()) for column in table.columns]
+    names = distinct_names(table.header)
+    features = {
+        name: {"_type": "ClassLabel", "names": column.class_names}
+        for name, column in zip(names, table.columns, strict=True)
+        if column.class_names
+    }
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})} if features else None
+    schema = pa.schema(zip(names, types, strict=True), metadata)
+    with pq.ParquetWriter(path, schema) as writer:
+        for chunk in table.chunks():
+            columns = zip(*(row.cells for row in chunk), strict=True)
+            writer.write_batch(pa.record_batch(list(map(_array, columns, types)), schema=schema))
+
+
+def _array(cells: Iterable[Any], arrow_type: Any) -> Any:
+    if arrow_type != pa.string():
+        return pa.array(map(cell_value, cells), arrow_type)
+    # A lone surrogate, which JSON can hold and UTF-8 cannot, goes out as its JSON escape.
+    texts = (None if cell_value(cell) is None else cell_text(cell).encode(errors="backslashreplace") for cell in cells)
+    return pa.array(list(texts), arrow_type)

@@ -1,0 +1,179 @@
+"""CSV and TSV, and plain text with one text a line."""
+
+import csv
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, NamedTuple, TextIO
+
+from ... import limits
+from ..cells import cell_text
+from ..columns import Columns, matches
+from ..decoding import TextFile
+from ..grid import BY_NAME, SAMPLE_ROWS, Header, extent, find_header, grid_table
+from ..table import Column, Row, Table, cell_too_long, check_width, gather
+
+_DELIMITERS = "\t;|,"  # Where two fit equally well, the one that is rarer in texts is taken.
+_ONE_COLUMN = "\udfff"  # A delimiter that no text has.
+_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]+')  # Excel's way to name the delimiter.
+_NUMBER = re.compile(r"[+-][.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
+_SAMPLE_CHARACTERS = 1_000_000
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    sample: list[Row]
+    header: Header
+    spaced: bool  # whether a space follows each delimiter of the first row, as it does in prose
+    agreement: float  # the share of rows with as many cells as that one
+
+
+def read_delimited(file: TextFile, columns: Columns, maybe_lines: bool) -> Table:
+    """With `maybe_lines`, a file that is not clearly a table has one text a line."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS + 1))
+    start = _first_lines(file)
+    hint = _HINT.fullmatch(start[0]) if start else None
+    layouts = [
+        layout
+        for delimiter in ([hint[1]] if hint else _DELIMITERS)
+        if (layout := _layout(file.name, start, delimiter, columns)) and _splits(layout, maybe_lines and not hint)
+    ]
+    if not layouts and maybe_lines:
+        return _read_lines(file, columns)
+    best = max(layouts, key=lambda it: (it.header.certainty >= BY_NAME, not it.spaced, it.agreement), default=None)
+    if not (best := best or _layout(file.name, start, _ONE_COLUMN, columns)):
+        raise ValueError(f"{file.name} is empty.")
+    return _read(file, best, backslashes=any('\\"' in line for line in start))
+
+
+def _first_lines(file: TextFile) -> list[str]:
+    lines, size = [], 0
+    for line in file.lines():
+        lines.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+            break
+    return lines
+
+
+def _layout(name: str, lines: list[str], delimiter: str, columns: Columns) -> _Layout | None:
+    def sample(**dialect: Any) -> list[Row]:
+        # One long text must not make the search slow, or fail it for the delimiters that it has many of.
+        return list(
+            islice(_parse(name, (line[:_SAMPLE_CHARACTERS] for line in lines), delimiter, **dialect), SAMPLE_ROWS)
+        )
+
+    if not (rows := sample()):
+        return None
+    header = find_header([Row(place, cells[: limits.COLUMNS]) for place, cells in rows], columns)
+    first = rows[header.position or 0].cells
+    if spaced := len(first) > 1 and all(cell.startswith(" ") for cell in first[1:]):
+        rows = sample(skipinitialspace=True)
+    top, *below = (len(row.cells) for row in rows[header.position or 0 :])
+    return _Layout(delimiter, rows, header, spaced, below.count(top) / len(below) if below else 1.0)
+
+
+def _splits(layout: _Layout, maybe_lines: bool) -> bool:
+    """Whether the delimiter separates columns, and is not just a sign in the texts."""
+    top, *below = (len(row.cells) for row in layout.sample[layout.header.position or 0 :])
+    if top == 1:
+        return False
+    if layout.header.certainty >= BY_NAME and layout.header.position == 0:
+        return not (maybe_lines and layout.spaced and layout.agreement < 1)
+    if layout.spaced:
+        return layout.agreement == 1 and layout.header.position is not None and bool(below)
+    if maybe_lines:
+        return layout.agreement > 0.9 and bool(below)
+    return 2 * sum(size > 1 for size in below) >= len(below)
+
+
+def _read(file: TextFile, layout: _Layout, backslashes: bool) -> Table:
+    """Not every program quotes as the standard says, so two other ways are tried where that fails or joins lines."""
+
+    def parse(**dialect: Any) -> Iterator[Row]:
+        return _parse(file.name, file.lines(), layout.delimiter, skipinitialspace=layout.spaced, **dialect)
+
+    def read(**dialect: Any) -> Table:
+        return grid_table(file.name, layout.sample, layout.header, parse(**dialect), "line", layout.delimiter)
+
+    if layout.delimiter == "\t" and _is_unquoted(parse, layout):
+        warnings.warn(f"{file.name}: each line is read as one row, with its quotes as part of the text.", stacklevel=2)
+        return read(quoting=csv.QUOTE_NONE)
+    try:
+        return read(strict=True)
+    except ValueError:
+        if backslashes:
+            with suppress(ValueError):
+                table = read(strict=True, escapechar="\\")
+                warnings.warn(f'{file.name}: a backslash is read as an escape, as in \\".', stacklevel=2)
+                return table
+        raise
+
+
+def _is_unquoted(parse: Callable[..., Iterator[Row]], layout: _Layout) -> bool:
+    """Many programs write TSV with no quoting. Then each line is a whole row, and the usual reading joins some."""
+    top = layout.sample[layout.header.position or 0]
+    unquoted = (row for row in parse(quoting=csv.QUOTE_NONE) if row.place >= top.place)
+    if any(len(row.cells) != len(top.cells) for row in unquoted):
+        return False
+    try:
+        return any("\n" in cell or "\r" in cell for row in parse(strict=True) for cell in row.cells)
+    except ValueError:
+        return True
+
+
+def _parse(name: str, lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[Row]:
+    """Yield each row with the line on which it starts. Empty rows are left out, except a single column's `""`."""
+    lines = iter(lines)
+    first = next(lines, "")
+    reader = csv.reader(chain(["" if _HINT.fullmatch(first) else first], lines), delimiter=delimiter, **dialect)
+    line = 1
+    try:
+        for cells in reader:
+            if dialect.get("strict"):
+                check_width(f"{name}, line {line}", len(cells))
+            if extent(cells) or (cells == [""] and delimiter == _ONE_COLUMN):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise cell_too_long(f"{name}, line {line}") from None
+        raise ValueError(
+            f'{name}, line {line}: a quote is not closed where its cell ends ({error}). Inside quotes, write " as "".'
+        ) from None
+
+
+def _read_lines(file: TextFile, columns: Columns) -> Table:
+    """An empty line is a row too, so that the output lines up with the input. Those at either end are left out."""
+
+    def rows() -> Iterator[Row]:
+        last = 0
+        for number, line in enumerate(file.lines(), 1):
+            if line.strip():
+                yield from (Row(empty, [""]) for empty in range(last + 1, number) if last)
+                yield Row(last := number, [line.rstrip("\r\n")])
+
+    texts = rows()
+    if (first := next(texts, None)) is None:
+        raise ValueError(f"{file.name} is empty.")
+    warnings.warn(f"{file.name} is read as one text a line.", stacklevel=2)
+    if columns.header or matches(first.cells, "text", *columns.text):
+        return gather(file.name, [Column(first.cells[0])], texts)
+    return gather(file.name, [Column("text")], chain([first], texts))
+
+
+def write_delimited(table: Table, file: TextIO, delimiter: str, escape_formulas: bool) -> None:
+    writer = csv.writer(file, delimiter=delimiter)
+    shown = _as_text if escape_formulas else cell_text
+    header = [table.header]  # It waits for the first chunk, so that an early error leaves no output.
+    for chunk in chain(table.chunks(), [[]]):
+        writer.writerows(map(shown, cells) for cells in (*header, *(row.cells for row in chunk)))
+        header = []
+        file.flush()
+
+
+def _as_text(cell: Any) -> str:
+    """A cell that a spreadsheet would run as a formula gets the apostrophe that marks text."""
+    bare = (text := cell_text(cell)).strip()
+    return f"'{text}" if bare.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(bare) else text

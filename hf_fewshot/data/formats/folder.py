@@ -1,0 +1,58 @@
+"""A folder with a text in each file, and a subfolder for each class."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from ... import limits
+from ..decoding import TextFile
+from ..table import Column, Row, Table, gather
+
+_TEXT_ENDINGS = {".txt", ".text", ".md", ".rst", ".eml", ".log", ".htm", ".html"}
+
+
+def read_folder(folder: Path) -> Table:
+    """A file directly in the folder has no label."""
+    files = sorted(_files(folder, set()))
+    texts = [file for file in files if _is_text(file)]
+    if not texts:
+        raise ValueError(
+            f"{folder} is a folder with no text files. Put a .txt file for each text in it, or give a file."
+        )
+    guessed = []
+
+    def rows() -> Iterator[Row]:
+        for number, path in enumerate(texts, 1):
+            with path.open("rb") as file:
+                text = TextFile(str(path), file)
+                content = text.read(limits.CELL_CHARACTERS)
+            guessed.extend([text] * text.guessed)
+            within = path.relative_to(folder)
+            yield Row(number, [within.as_posix(), content.rstrip("\r\n"), within.parts[0] if within.parts[1:] else ""])
+
+    table = gather(str(folder), [Column("file"), Column("text"), Column("label")], rows(), "file")
+    if guessed:
+        first = f"{guessed[0].name}, which is read as {guessed[0].encoding}"
+        warnings.warn(f"{folder}: files that are not UTF-8: {len(guessed)}, such as {first}.", stacklevel=2)
+    if others := [file for file in files if not _is_text(file)]:
+        warnings.warn(
+            f"{folder}: files that are not text are left out: {len(others)}, such as {others[0]}.", stacklevel=2
+        )
+    return table
+
+
+def _files(folder: Path, parents: set[Path]) -> Iterator[Path]:
+    """Links are followed, except back to a folder above. What systems hide is left out."""
+    parents = parents | {folder.resolve()}
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name in ("__MACOSX", "Thumbs.db", "desktop.ini"):
+            continue
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in parents:
+            yield from _files(path, parents)
+
+
+def _is_text(path: Path) -> bool:
+    """Corpora often number their files, with no ending."""
+    return path.is_file() and (path.suffix.lower() in _TEXT_ENDINGS or not path.suffix[1:2].isalpha())
