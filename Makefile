@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/hf-fewshot classify examples/inbox.csv --examples examples/examples.csv
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

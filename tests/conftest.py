@@ -3,6 +3,7 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
+import torch
 from hypothesis import settings
 
 from hf_fewshot import FewShotClassifier
@@ -11,6 +12,7 @@ from hf_fewshot.modeling import METHODS
 from .hub.server import TOKEN, Hub
 from .tiny import LABELS, MINILM, SHIPPED_SETTINGS, TEXTS, perturb, save_encoder
 
+torch.set_num_threads(1)  # The models are tiny, and `make test` runs two processes.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

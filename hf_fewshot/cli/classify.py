@@ -34,6 +34,7 @@ def classify(
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
     header: options.Header = None,
+    encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     examples_sheet: Annotated[
         str | None, Option("--examples-sheet", "--examples-split", help="The same for --examples.", show_default=False)
@@ -46,7 +47,7 @@ def classify(
     check_output(output, texts, examples, descriptions)
     if [texts, examples, descriptions].count(STANDARD_INPUT) > 1:
         raise ValueError("Standard input can be read only once. Give '-' for one input, and files for the others.")
-    columns = Columns(tuple(text_column or ()), pair_column, label_column, header)
+    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding)
     if examples is None and examples_sheet is None:
         table = read_table(texts, columns, sheet)
         queries, support, known = _split_sheet(table, columns)
@@ -76,12 +77,12 @@ def _split_sheet(table: Table, columns: Columns) -> tuple[Fields, Examples, dict
     """The rows that have a label are the examples. The last result is their classes, by their places."""
     advice = "Without --examples, some rows must have a label and the others none."
     try:
-        fields = Fields(table, columns, labelled=True)
+        fields = Fields(table, columns, labelled=True, partly=True)
         support = fields.examples(check_size=check_task_size)
     except ValueError as error:
         raise ValueError(f"{error} {advice}" if "label" in str(error) else str(error)) from None
     has_label = {row.place: fields.label(row) is not None for row in table.rows() if fields.text(row) is not None}
     if all(has_label.values()):
-        raise ValueError(f"Every text of {table.name} has a label already. {advice}")
+        raise ValueError(f"Every text of {table.name} has a label already. {advice} See also --label-column.")
     note(f"Rows that have a label: {len(support.texts)}. Rows to label: {len(has_label) - len(support.texts)}.")
     return fields, support, dict(zip(filter(has_label.get, has_label), support.labels, strict=True))

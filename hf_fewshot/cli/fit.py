@@ -29,6 +29,7 @@ def fit(
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
     header: options.Header = None,
+    encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     max_length: options.MaxLength = None,
     device: options.Device = None,
@@ -41,7 +42,7 @@ def fit(
     check_folder_destination(output)
     if Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
-    columns = Columns(tuple(text_column or ()), pair_column, label_column, header)
+    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding)
     support = extract_examples(read_table(examples, columns, sheet), columns, check_task_size)
     classifier = learn(
         support,

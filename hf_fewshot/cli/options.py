@@ -41,6 +41,9 @@ LabelColumn = Annotated[str | None, Option(help="The column with the examples' l
 Header = Annotated[
     bool | None, Option(help="Whether the first row is a header, where its names do not tell.", show_default="found")
 ]
+Encoding = Annotated[
+    str | None, Option(help="The encoding of files that are not UTF-8, such as cp1250.", show_default="found")
+]
 Sheet = Annotated[
     str | None,
     Option(

@@ -20,6 +20,7 @@ def predict(
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     header: options.Header = None,
+    encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     max_length: options.MaxLength = None,
     device: options.Device = None,
@@ -27,7 +28,7 @@ def predict(
 ) -> None:
     """Label texts with a saved classifier."""
     check_output(output, texts)
-    columns = Columns(tuple(text_column or ()), pair_column, header=header)
+    columns = Columns(tuple(text_column or ()), pair_column, None, header, encoding)
     queries = Fields(read_table(texts, columns, sheet, usual_split="test"), columns, labelled=False)
     if output is not None:
         check_writable(output, queries.table)

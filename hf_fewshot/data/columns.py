@@ -12,21 +12,24 @@ NAMES = {
     "text": (
         *("text", "texts", "message", "body", "content", "sentence", "comment", "review", "description", "utterance"),
         *("query", "question", "tweet", "feedback", "document", "sentence1", "premise"),
+        *("messages", "comments", "reviews"),
     ),
     "pair": ("textpair", "sentence2", "hypothesis"),
     "label": ("label", "labels", "category", "class", "intent", "topic", "tag", "target", "sentiment"),
 }
+_DATE = re.compile(r"\d[-/.:]\d+[-/.:]\d")
 # A run of letters, or two signs of a script that has no spaces.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W\d]+")
 
 
 class Columns(NamedTuple):
-    """What the user said about a table's columns. What is left out is found."""
+    """What the user said about a table. What is left out is found."""
 
     text: tuple[str, ...] = ()  # several are joined
     pair: str | None = None
     label: str | None = None
     header: bool | None = None  # whether there is one, where no name tells
+    encoding: str | None = None  # in place of a guess
 
     @property
     def names(self) -> list[str]:
@@ -41,7 +44,8 @@ class Columns(NamedTuple):
         pair, label = (name if applies(name) else None for name in (self.pair, self.label))
         return self._replace(text=tuple(filter(applies, self.text)), pair=pair, label=label)
 
-    def choose(self, table: Table, labelled: bool) -> "Choice":
+    def choose(self, table: Table, labelled: bool, partly: bool = False) -> "Choice":
+        """With `partly`, some of the texts are known to have no label."""
         given: dict[str, Sequence[str | None]] = {"text": self.text, "pair": [self.pair], "label": [self.label]}
         if not labelled:
             given["label"] = [self.label] if self.label and matches(table.header, self.label) else []
@@ -53,11 +57,16 @@ class Columns(NamedTuple):
         def free() -> list[int]:
             return [index for index in range(len(table.columns)) if not any(index in own for own in found.values())]
 
+        def flat() -> list[int]:
+            return [index for index in free() if not table.columns[index].types & {list, dict}]
+
         for role in ("pair", "label", "text"):
             found[role] = found[role] or _by_name(table, role, free())
-        found["text"] = _likely_texts(table, found["text"], free()) if not self.text else found["text"]
+        found["text"] = _likely_texts(table, found["text"], flat()) if not self.text else found["text"]
         if labelled and not found["label"]:
-            found["label"] = _likely_labels(table, free())
+            found["label"] = _likely_labels(
+                table, flat(), max((table.columns[i].filled for i in found["text"]), default=0), partly
+            )
         for role in ("text", "pair", *["label"] * labelled):
             if len(found[role]) > 1 and not (role == "text" and self.text):
                 raise ValueError(
@@ -111,21 +120,23 @@ def _by_name(table: Table, role: str, free: list[int]) -> list[int]:
 
 
 def _likely_texts(table: Table, named: list[int], others: list[int]) -> list[int]:
-    """A name such as `question` or `document` is not trusted if the sentences are in another column."""
-    if any(_plain(table.header[index]) == "text" or _is_prose(table.columns[index]) for index in named):
+    """A name such as `question` or `comment` is not trusted if most sentences are in another column."""
+    if any(_plain(table.header[index]) == "text" for index in named):
         return named
-    prose = [index for index in others if _is_prose(table.columns[index])]
+    own = max((table.columns[index].filled for index in named if _is_prose(table.columns[index])), default=0)
+    prose = [index for index in others if _is_prose(table.columns[index]) and table.columns[index].filled > 2 * own]
     return named + prose or [index for index in others if _has_words(table.columns[index]) or len(table.columns) == 1]
 
 
-def _likely_labels(table: Table, others: list[int]) -> list[int]:
+def _likely_labels(table: Table, others: list[int], texts: int, partly: bool) -> list[int]:
     """Labels recur, unless there is one example a class. Then they are words, in the one other column."""
-    filled = [index for index in others if len(set(table.columns[index].sample)) > 1]
-    dated = [
-        index for index in filled if all(re.search(r"\d[-/.:]\d+[-/.:]\d", it) for it in table.columns[index].sample)
-    ]
-    recurring = [index for index in filled if index not in dated and _recurs(table.columns[index])]
-    return recurring or [index for index in filled if len(filled) == 1 and _has_words(table.columns[index])]
+    columns = {index: column for index in others if len(set((column := table.columns[index]).sample)) > 1}
+    columns = {index: column for index, column in columns.items() if not all(map(_DATE.search, column.sample))}
+    if partly:
+        unfinished = {index: column for index, column in columns.items() if column.filled < texts}
+        return [index for index, it in unfinished.items() if _recurs(it) or (_has_words(it) and not _is_prose(it))]
+    recurring = [index for index, column in columns.items() if _recurs(column)]
+    return recurring or [index for index, column in columns.items() if len(columns) == 1 and _has_words(column)]
 
 
 def _is_prose(column: Column) -> bool:

@@ -28,20 +28,23 @@ _SAMPLE_BYTES = 2**20
 
 
 class TextFile:
-    """A seekable file as text. `guessed` tells that it is not UTF-8, and has no byte-order mark to say what it is."""
+    """A seekable file as text. If it is not UTF-8 and has no byte-order mark, its encoding is `given` or `guessed`."""
 
-    def __init__(self, name: str, file: IO[bytes]) -> None:
+    def __init__(self, name: str, file: IO[bytes], given: str | None = None) -> None:
         self.name, self._file = name, file
         file.seek(0)
         start = file.read(_SAMPLE_BYTES)
         declared = next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
-        if not (encoding := declared or _guess(start if b"\0" in start[:100] else _not_ascii(file))):
+        if not (encoding := declared or _guess(start if b"\0" in start[:100] else _not_ascii(file), given)):
             raise ValueError(f"{name} is not a text file in a known encoding. Save it as UTF-8.")
-        self.encoding, self.guessed = encoding, not declared and encoding != "utf-8"
+        self.encoding, self.guessed = encoding, not declared and encoding not in ("utf-8", given)
 
     def note_encoding(self) -> None:
         if self.guessed:
-            warnings.warn(f"{self.name} is not UTF-8, and is read as {self.encoding}.", stacklevel=2)
+            warnings.warn(
+                f"{self.name} is not UTF-8, and is read as {self.encoding}. If that is wrong, give --encoding.",
+                stacklevel=2,
+            )
 
     def lines(self, longest: int | None = None) -> Iterator[str]:
         """The lines with their endings, from the start. Only one such iterator can be in use at a time."""
@@ -90,12 +93,18 @@ def _not_ascii(file: IO[bytes]) -> bytes:
     return bytes(sample)
 
 
-def _guess(sample: bytes) -> str | None:
+def _guess(sample: bytes, given: str | None) -> str | None:
     """After UTF-8, Windows-1252 is by far the likeliest, so it stands unless words in the file speak against it."""
     lenient = sample.decode(errors="surrogateescape")
     beyond_ascii = len(lenient) - len(lenient.encode("ascii", "ignore"))
     if b"\0" not in sample[:100] and beyond_ascii >= 2 * len(_UNDECODED.findall(lenient)):
         return "utf-8"
+    if given:
+        try:
+            "".encode(given)
+        except LookupError:
+            raise ValueError(f"There is no encoding {given!r}. Give one such as cp1250 or mac_roman.") from None
+        return given
     if not _EVIDENCE.search(sample):
         return "cp1252"
     match = from_bytes(sample, cp_isolation=["cp1252"]).best() or from_bytes(sample).best()

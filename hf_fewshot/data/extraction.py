@@ -21,9 +21,9 @@ class Examples(NamedTuple):
 class Fields:
     """The text and label of each row of a table, from the columns that are chosen here."""
 
-    def __init__(self, table: Table, columns: Columns, labelled: bool) -> None:
+    def __init__(self, table: Table, columns: Columns, labelled: bool, partly: bool = False) -> None:
         self.table = table
-        self.choice: Choice = columns.choose(table, labelled)
+        self.choice: Choice = columns.choose(table, labelled, partly)
         warnings.warn(f"{table.name}: {self.choice.describe(table)}.", stacklevel=2)
 
     def text(self, row: Row) -> Text | None:

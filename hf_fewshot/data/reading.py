@@ -45,7 +45,7 @@ def read_table(
         return read_dataset(name, load_splits(name), part, usual_split)
     if name and name != STANDARD_INPUT and path.is_dir():
         _check_no_part(name, part)
-        return read_folder(path)
+        return read_folder(path, columns.encoding)
     name = "standard input" if name == STANDARD_INPUT else name
     with _opened(name, None if os.fspath(source) == STANDARD_INPUT else path) as file:
         return _read_file(name, file, Path(name.lower().removesuffix(".gz")).suffix, columns, part)
@@ -73,10 +73,10 @@ def _read_file(name: str, file: IO[bytes], ending: str, columns: Columns, part: 
     for mark, kind in _OTHER_FORMATS.items():
         if start.startswith(mark):
             raise ValueError(f"{name} is {kind}.")
-    text = TextFile(name, file)
+    text = TextFile(name, file, columns.encoding)
     text.note_encoding()
     if ending in (".json", ".jsonl", ".ndjson") or (ending not in (".csv", ".tsv") and _starts_as_json(text)):
-        return read_json(text, lines_expected=ending in (".jsonl", ".ndjson"))
+        return read_json(text, columns, lines_expected=ending in (".jsonl", ".ndjson"))
     return read_delimited(text, columns, maybe_lines=ending not in (".csv", ".tsv"))
 
 

@@ -25,7 +25,7 @@ class Row(NamedTuple):
 @dataclass
 class Column:
     name: str
-    arrow_type: Any = None  # where the source has one
+    arrow_field: Any = None  # where the source has one
     class_names: list[str] | None = None  # what the numbers of a dataset's `ClassLabel` stand for
     types: set[type] = field(default_factory=set)  # of its values; `str` for an integer that a float would round
     sample: list[str] = field(default_factory=list)  # the starts of the first cells that are not blank
@@ -52,6 +52,7 @@ class Table:
     size: int
     chunks: Callable[[], Iterator[list[Row]]]  # Each call starts at the first row.
     unit: str = "line"
+    arrow_metadata: dict[bytes, bytes] | None = None  # in which pandas and `datasets` keep their own types
 
     @property
     def header(self) -> list[str]:

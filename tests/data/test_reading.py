@@ -34,7 +34,7 @@ EXAMPLES = (["Zu groß, leider", 'Two\nlines; "quoted"'], ["größe", "other"])
         'label, text\ngröße, "Zu groß, leider"\nother, "Two\nlines; ""quoted"""',
         CLEAN.replace('""quoted""', '\\"quoted\\"'),
         "Exported,2026-03-01\n" + CLEAN,
-        gzip.compress(CLEAN.encode("utf-16")),
+        gzip.compress(CLEAN.encode("utf-16"), mtime=0),
         CLEAN + "no label,\n,no text\nshort row\n",
     ],
 )
@@ -91,6 +91,37 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
             "text\n注文した商品がまだ届いていません。\nアプリが起動しません。".encode("cp932"),
             ["注文した商品がまだ届いていません。", "アプリが起動しません。"],
         ),
+        (
+            "channel.csv",
+            "Subject,Channel\nIt is broken,mail\nCall me back,text\nWhere is it,mail",
+            ["It is broken", "Call me back", "Where is it"],
+        ),
+        (
+            "stray.csv",
+            "It is broken\nCall me back\ntext\nWhere is it",
+            ["It is broken", "Call me back", "text", "Where is it"],
+        ),
+        (
+            "commas.csv",
+            "Feedback\nGood, but slow\nHi, it is broken\nNice, thanks a lot",
+            ["Good, but slow", "Hi, it is broken", "Nice, thanks a lot"],
+        ),
+        ("commas.txt", "Help, please\nThanks, that helped me a lot", ["Help, please", "Thanks, that helped me a lot"]),
+        ("title.csv", "Survey of March\nComments\nIt is broken\nCall me back", ["It is broken", "Call me back"]),
+        (
+            "title.csv",
+            "Question,What could we improve?\n\nid,Answer,Code\n1,It is broken,x\n2,Call me back,y",
+            ["It is broken", "Call me back"],
+        ),
+        ("one.jsonl", '{"message": "fig", "files": [{"name": "a photo of it"}]}', ["fig"]),
+        ("one.json", '{"message": "fig", "files": [{"name": "a photo of it"}]}', ["fig"]),
+        ("counted.json", '{"count": 2, "texts": ["fig", "bus"]}', ["fig", "bus"]),
+        (
+            "columns.json",
+            '{"Id": ["a", "b"], "Note": ["It is broken", "Call me back"]}',
+            ["It is broken", "Call me back"],
+        ),
+        ("rows.json", '[["It is broken", "x"], ["Call me back", "x"]]', ["It is broken", "Call me back"]),
         ("pairs.csv", "premise,hypothesis\na,b\nc,\n", [("a", "b"), ("c", "")]),
         ("both.csv", "description,text\na,b\n", ["b"]),
         (
@@ -131,13 +162,13 @@ SENTENCES = ["Where is my parcel", "The app does not start", "Is it in the post"
 TOPICS = ["question", "fault", "question", "fault"]
 
 
-@pytest.mark.parametrize("title", ["", "Export, March\n\n"])
+@pytest.mark.parametrize("title", ["", "Export, March\n\n", "Report;Open tickets\nMade;2026-01-02\n\n"])
 @pytest.mark.parametrize(
     ("header", "form"),
     [
         ("Nr;Anliegen;Bereich", "{id};{text};{label}"),
         ("Bereich;Anliegen", "{label};{text}"),
-        ("What went wrong with your order?;Code", "{text};{label}"),
+        ("Id;What went wrong with your order?;Code", "{id};{text};{label}"),
         (";0;1", "{id};{text};{label}"),
         ("Review Text;Mail;Day;Team", "{text};a{id}@b.test;2026-01-01;{label}"),
         ("", "{text};{label}"),
@@ -160,6 +191,27 @@ def test_a_flag_settles_a_doubtful_header_and_names_the_columns_of_none(read):
     assert examples(read(content, columns=bare), bare) == (["fig", "bus"], ["fruit", "vehicle"])
     assert read(content, columns=Columns(header=True)).header == ["fig", "fruit"]
     assert read(CLEAN, columns=bare).header == ["text", "label"]
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_partly_labelled_sheet_below_a_title(read, gap):
+    labels = ["x", "y", "x", *[""] * 20]
+    rows = "".join(f"It is number {number};{label}\n" for number, label in enumerate(labels))
+    table = read(f"Survey of March\n{gap}Antwort;Thema\n{rows}")
+    assert (table.header, examples(table).labels) == (["Antwort", "Thema"], labels[:3])
+
+
+def test_in_a_partly_labelled_sheet_a_full_column_is_not_the_labels(read):
+    table = read("Subject,Status,Thema\nIt is broken,open,x\nCall me back,open,y\nWhere is it,shut,\nI want it,shut,")
+    assert Columns().choose(table, labelled=True, partly=True).label == 2
+
+
+def test_a_given_encoding_replaces_the_guess_and_spares_utf_8(read):
+    turkish = Columns(encoding="cp1254")
+    for encoding in ("cp1254", "utf-8"):
+        assert texts(read("text\nSiparişim gelmedi".encode(encoding), columns=turkish)) == ["Siparişim gelmedi"]
+    with pytest.raises(ValueError, match="no encoding 'turkish'"):
+        read(b"text\n\xfe", columns=Columns(encoding="turkish"))
 
 
 def test_several_text_columns_are_joined_in_the_order_given(read):
@@ -195,8 +247,11 @@ def test_labels_of_mixed_types_are_text(read):
         ("a.csv", "document,note,label\na.pdf,it is one,x\nb.pdf,it is two,y", "any of 'document' .* 'note'"),
         ("a.csv", "text,team,mood\n" + "a,x,good\nb,y,bad\n" * 2, "any of 'team' .* 'mood' .*--label-column"),
         ("a.csv", "id,text,day\nT-1,a,1.2.26\nT-2,b,1.2.26\nT-3,c,2.2.26\nT-4,d,2.2.26", "has the labels"),
-        ("a.csv", gzip.compress(CLEAN.encode())[:-9], "damaged or incomplete"),
+        ("a.csv", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or incomplete"),
         ("a.csv", CLEAN.encode("utf-16")[:-1], "damaged"),
+        ("a.csv", "Too expensive\nI was charged twice\nThe app crashes a lot", "starts with a header"),
+        ("a.csv", "Thanks!,praise\n" + "I was charged twice,x\nThe app crashes a lot,x\n", "starts with a header"),
+        ("a.csv", "Summary,Comment\nIt is broken,\nCall me back,\nWhere is it,I called them", "'Comment' .* 'Summary'"),
         ("a.xls", b"\xd0\xcf\x11\xe0" * 9, "old Excel file"),
         ("a.xlsx", b"PK\x03\x04" * 9, "damaged"),
         ("a.parquet", b"PAR1\x15" * 9, "damaged"),

@@ -7,6 +7,7 @@ import json
 from datetime import date
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -104,6 +105,17 @@ def test_parquet_keeps_its_types(tmp_path):
         write_table(read_table(tmp_path / "in.parquet", FOUND), tmp_path / name)
     assert pq.read_table(tmp_path / "out.parquet").equals(pq.read_table(tmp_path / "in.parquet"))
     assert cells(read_table(tmp_path / "out.csv", FOUND))[1][4:6] == ["1.10", "2001-09-09T01:46:40.000000001+00:00"]
+
+
+def test_a_frame_from_pandas_keeps_its_ids_and_types(tmp_path):
+    columns = {
+        "text": ["a", "b"],
+        "count": pd.array([1, None]),
+        "month": pd.period_range("2026-01", periods=2, freq="M"),
+    }
+    (frame := pd.DataFrame(columns, pd.RangeIndex(100, 102, name="ticket"))).to_parquet(tmp_path / "in.parquet")
+    write_table(read_table(tmp_path / "in.parquet", FOUND), tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), frame.reset_index())
 
 
 def test_a_workbook_keeps_its_types_and_number_formats(tmp_path):

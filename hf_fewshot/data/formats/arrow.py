@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -65,16 +65,22 @@ def read_dataset(name: str, splits: dict[str, Any], split: str | None, usual_spl
 
 
 def _table(name: str, schema: pa.Schema, batches: Iterable[Any]) -> Table:
-    class_names = _class_names(schema)
-    columns = [Column(field.name, field.type, class_names.get(field.name)) for field in schema]
+    class_names, metadata = _class_names(schema), dict(schema.metadata or {})
+    columns = [Column(field.name, field, class_names.get(field.name)) for field in schema]
+    ids: list[range] = []
+    with suppress(KeyError, TypeError, ValueError):  # pandas keeps evenly spaced ids as a rule, and not as a column.
+        (index,) = (pandas := json.loads(metadata[b"pandas"]))["index_columns"]
+        if index["name"] is not None or (index["start"], index["step"]) != (0, 1):
+            ids.append(range(index["start"], index["stop"], index["step"]))
+            columns.insert(0, Column(str(index["name"] or "index")))
+            metadata[b"pandas"] = json.dumps(pandas | {"index_columns": []}).encode()
 
     def rows() -> Iterator[Row]:
-        numbers = count(1)
-        for batch in batches:
-            for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                yield Row(next(numbers), list(cells))
+        cells = (row for batch in batches for row in zip(*(it.to_pylist() for it in batch.columns), strict=True))
+        for number, row in enumerate(cells):
+            yield Row(number + 1, [*(own.start + number * own.step for own in ids), *row])
 
-    return gather(name, columns, rows(), "row")
+    return replace(gather(name, columns, rows(), "row"), arrow_metadata=metadata)
 
 
 def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
@@ -88,19 +94,15 @@ def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
 
 def write_parquet(table: Table, path: Path) -> None:
     """A column keeps its type if its values have one, and is otherwise text."""
-    types = [column.arrow_type or _TYPES.get(frozenset(column.types), pa.string()) for column in table.columns]
-    names = distinct_names(table.header)
-    features = {
-        name: {"_type": "ClassLabel", "names": column.class_names}
-        for name, column in zip(names, table.columns, strict=True)
-        if column.class_names
-    }
-    metadata = {"huggingface": json.dumps({"info": {"features": features}})} if features else None
-    schema = pa.schema(zip(names, types, strict=True), metadata)
+    fields = [
+        (column.arrow_field or pa.field("", _TYPES.get(frozenset(column.types), pa.string()))).with_name(name)
+        for name, column in zip(distinct_names(table.header), table.columns, strict=True)
+    ]
+    schema = pa.schema(fields, table.arrow_metadata)
     with pq.ParquetWriter(path, schema) as writer:
         for chunk in table.chunks():
             columns = zip(*(row.cells for row in chunk), strict=True)
-            writer.write_batch(pa.record_batch(list(map(_array, columns, types)), schema=schema))
+            writer.write_batch(pa.record_batch(list(map(_array, columns, schema.types)), schema=schema))
 
 
 def _array(cells: Iterable[Any], arrow_type: Any) -> Any:

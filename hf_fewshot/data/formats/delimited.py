@@ -82,7 +82,8 @@ def _splits(layout: _Layout, maybe_lines: bool) -> bool:
     if layout.header.certainty >= BY_NAME and layout.header.position == 0:
         return not (maybe_lines and layout.spaced and layout.agreement < 1)
     if layout.spaced:
-        return layout.agreement == 1 and layout.header.position is not None and bool(below)
+        has_header = layout.header.certainty >= BY_NAME or (layout.header.position == 0 and len(below) > 2)
+        return has_header and layout.agreement == 1
     if maybe_lines:
         return layout.agreement > 0.9 and bool(below)
     return 2 * sum(size > 1 for size in below) >= len(below)
@@ -140,7 +141,7 @@ def _parse(name: str, lines: Iterable[str], delimiter: str, **dialect: Any) -> I
         if "field limit" in str(error):
             raise cell_too_long(f"{name}, line {line}") from None
         raise ValueError(
-            f'{name}, line {line}: a quote is not closed where its cell ends ({error}). Inside quotes, write " as "".'
+            f'{name}, line {line}: a quote is not closed where its cell ends. Inside quotes, write " as "".'
         ) from None
 
 

@@ -11,7 +11,7 @@ from ..table import Column, Row, Table, gather
 _TEXT_ENDINGS = {".txt", ".text", ".md", ".rst", ".eml", ".log", ".htm", ".html"}
 
 
-def read_folder(folder: Path) -> Table:
+def read_folder(folder: Path, encoding: str | None) -> Table:
     """A file directly in the folder has no label."""
     files = sorted(_files(folder, set()))
     texts = [file for file in files if _is_text(file)]
@@ -24,7 +24,7 @@ def read_folder(folder: Path) -> Table:
     def rows() -> Iterator[Row]:
         for number, path in enumerate(texts, 1):
             with path.open("rb") as file:
-                text = TextFile(str(path), file)
+                text = TextFile(str(path), file, encoding)
                 content = text.read(limits.CELL_CHARACTERS)
             guessed.extend([text] * text.guessed)
             within = path.relative_to(folder)

@@ -2,16 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
+from statistics import median
 from typing import Any, TextIO
 
 from ... import limits
 from ..cells import ABSENT, Number, to_json
+from ..columns import NAMES, Columns, matches, word_count
 from ..decoding import TextFile
+from ..grid import SAMPLE_ROWS, find_header, grid_table
 from ..table import Column, Row, Table, distinct_names, gather
 
+_WRAPPERS = {"data", "items", "records", "results", "rows"}  # beside which a service may put a `message` of its own
 _SPACE = re.compile(r"\s*")
 _SHAPE = 'expected an object, such as {"text": "..."}'
 
@@ -27,20 +32,22 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=Number, object_pairs_hook=_object, strict=False)
 
 
-def read_json(file: TextFile, lines_expected: bool) -> Table:
+def read_json(file: TextFile, columns: Columns, lines_expected: bool) -> Table:
     """Either kind, whatever the file's name says. Only JSON Lines is read a line at a time."""
     start = list(islice(filter(str.strip, file.lines(limits.DOCUMENT_CHARACTERS)), 2))
     if not start:
         raise ValueError(f"{file.name} is empty.")
     first = start[0].strip()
-    if len(start) > 1 and first[0] != "[" and (first[-1] == "}" or (lines_expected and first != "{")):
-        return _table(file.name, _lines(file), "line")
+    whole = first[0] + first[-1] in ("{}", "[]") and not start[-1].lstrip().startswith((",", "]"))
+    if (whole and len(start) > 1) or (lines_expected and first[0] != "[" and first != "{"):
+        return _table(file.name, _lines(file), columns, "line")
     text, values, end = file.read(limits.DOCUMENT_CHARACTERS), [], 0
     while (end := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         with _parsing(file.name):
             value, end = _DECODER.raw_decode(text, end)
         values.append(value)
-    return _table(file.name, enumerate(_items(file.name, values[0]) if len(values) == 1 else values, 1), "item")
+    items = _items(file.name, values[0]) if len(values) == 1 else values
+    return _table(file.name, enumerate(items, 1), columns, "item")
 
 
 def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
@@ -64,22 +71,25 @@ def _items(name: str, document: Any) -> list[Any]:
     """The records, in the shapes that people, web services and pandas give them."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    if "text" in document and not isinstance(document["text"], list | dict):
+    single = [key for key, value in document.items() if isinstance(value, str)]
+    if matches(single, "text") or (matches(single, *NAMES["text"]) and not document.keys() & _WRAPPERS):
         return [document]
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        return [document["columns"], *document["data"]]
+        keys = distinct_names(list(map(str, document["columns"])))
+        return [dict(zip(keys, row, strict=False)) if isinstance(row, list) else row for row in document["data"]]
     lists = [key for key, value in document.items() if isinstance(value, list) and value and isinstance(value[0], dict)]
     if len(lists) > 1:
         raise ValueError(f"{name} has several lists of records: {', '.join(map(repr, lists))}. Save one on its own.")
     if lists:
         return document[lists[0]]
-    values = list(document.values())
-    if values and all(isinstance(value, list) for value in values):
-        if not {"text", "texts"} & document.keys() and len(document) > 1:
-            return [{"text": text, "label": label} for label, texts in document.items() for text in texts]
-        if len(set(map(len, values))) > 1:
+    if columns := {key: value for key, value in document.items() if isinstance(value, list)}:
+        if _are_classes(columns):
+            warnings.warn(f"{name}: each key is read as a label, with its list as the texts.", stacklevel=2)
+            return [{"text": text, "label": label} for label, texts in columns.items() for text in texts]
+        if len(set(map(len, columns.values()))) > 1:
             raise ValueError(f"{name}: its lists differ in length, so they cannot be columns.")
-        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    values = list(document.values())
     if values and all(isinstance(value, dict) for value in values):
         if not all(key.isdigit() for key in values[0]):
             return [{"key": key} | record if "key" not in record else record for key, record in document.items()]
@@ -88,26 +98,38 @@ def _items(name: str, document: Any) -> list[Any]:
     return [document]
 
 
-def _table(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Table:
-    columns: list[Column] = []
+def _are_classes(lists: dict[str, list[Any]]) -> bool:
+    """As opposed to columns, which are equally long, and of which some have a known name or hold no texts."""
+    if len(lists) < 2 or not all(isinstance(text, str) for texts in lists.values() for text in texts):
+        return False
+    if len(set(map(len, lists.values()))) > 1:
+        return not matches(list(lists), "text", "texts")
+    wordy = all(texts and median(map(word_count, texts[:100])) > 1 for texts in lists.values())
+    return wordy and not matches(list(lists), *NAMES["text"], *NAMES["pair"], "label", "labels")
+
+
+def _table(name: str, records: Iterator[tuple[int, Any]], wanted: Columns, unit: str) -> Table:
+    """The records are objects or strings, or else all lists, which are read as the rows of a sheet."""
+    sample, columns = list(islice(records, SAMPLE_ROWS)), list[Column]()
+
+    def checked(kinds: Any) -> Iterator[Row]:
+        for place, record in chain(sample, records):
+            if not isinstance(record, kinds):
+                raise ValueError(f"{name}, {unit} {place}: {_SHAPE if kinds is not list else 'expected a list'}.")
+            yield Row(place, record)
 
     def rows() -> Iterator[Row]:
         keys: dict[str, None] = {}
-        header = None
-        for place, record in records:
-            if isinstance(record, list) and place == 1 and all(isinstance(key, str) for key in record):
-                header = distinct_names(record)
-                continue
-            if header and isinstance(record, list) and len(record) == len(header):
-                record = dict(zip(header, record, strict=True))
-            elif record is None or isinstance(record, str):
-                record = {"text": record}
-            elif not isinstance(record, dict):
-                raise ValueError(f"{name}, {unit} {place}: {_SHAPE}.")
+        for place, given in checked(dict | str | None):
+            record = given if isinstance(given, dict) else {"text": given}
             columns.extend(Column(key) for key in record if key not in keys)
             keys.update(dict.fromkeys(record))
             yield Row(place, [record.get(key, ABSENT) for key in keys])
 
+    if first := [
+        Row(place, record) for place, record in sample if isinstance(sample[0][1], list) and isinstance(record, list)
+    ]:
+        return grid_table(name, first, find_header(first, wanted), checked(list), unit)
     table = gather(name, columns, rows(), unit)
     if not columns:
         raise ValueError(f"{name} is empty: {_SHAPE}.")
