@@ -6,7 +6,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from itertools import chain, islice
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.writer.excel import ExcelWriter
 
 from ... import limits
 from ..cells import Formatted, cell_text, cell_value
@@ -139,9 +140,15 @@ def write_workbook(table: Table, path: Path) -> None:
     book = Workbook(write_only=True)
     sheet = book.create_sheet("labelled")
     sheet.freeze_panes = "A2"
-    for cells in chain([table.header], (row.cells for row in table.rows())):
-        sheet.append([_cell(sheet, cell) for cell in cells])
-    book.save(path)
+    try:
+        for cells in chain([table.header], (row.cells for row in table.rows())):
+            sheet.append([_cell(sheet, cell) for cell in cells])
+    except BaseException:
+        with suppress(Exception):  # Left open, the sheet would print tracebacks of its own as Python exits.
+            sheet.close()
+        raise
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:  # `book.save` leaves it open if it fails.
+        ExcelWriter(book, archive).write_data()
 
 
 def _cell(sheet: Any, cell: Any) -> Any:
