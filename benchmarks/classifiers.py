@@ -1,5 +1,6 @@
 """The classifiers that are compared, ours and the usual other choices. Each has `fit` and `predict`."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -35,19 +36,27 @@ class Logistic:
 class SetFit:
     """The library itself, with the settings of its paper (Tunstall et al., 2022).
 
-    It trains in mixed precision and with plain attention, which on our CPU is faster than its defaults.
+    Where the processor has bfloat16, it trains in that and with plain attention, which is faster than its defaults.
+    `max_steps` cuts the training short, for timing it.
     """
+
+    def __init__(self, max_steps: int = -1) -> None:
+        self.max_steps = max_steps
 
     def fit(self, texts: list[str], labels: list[str]) -> Self:
         self.model = SetFitModel.from_pretrained(ENCODER)
-        self.model.model_body[0].auto_model.set_attn_implementation("eager")
+        if mixed := self.model.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported():
+            self.model.model_body[0].auto_model.set_attn_implementation("eager")
         self.model.model_body.max_seq_length = MAX_LENGTH
         with TemporaryDirectory() as folder:
             settings = {"num_iterations": 20, "batch_size": 16, "num_epochs": 1, "max_length": MAX_LENGTH}
+            settings["max_steps"] = self.max_steps
             args = TrainingArguments(folder, save_strategy="no", report_to="none", show_progress_bar=False, **settings)
             trainer = Trainer(self.model, args, Dataset.from_dict({"text": texts, "label": labels}))
-            with torch.autocast(self.model.device.type, torch.bfloat16, cache_enabled=False):
+            with torch.autocast(self.model.device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
+                start = time.perf_counter()
                 trainer.train_embeddings(texts, labels)
+                self.training_seconds = time.perf_counter() - start
             trainer.train_classifier(texts, labels)
         return self
 
@@ -69,5 +78,6 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "frozen": partial(_ours, ENCODER, label_names=False),
     "tart-minilm": partial(_ours, "tart-minilm"),
     "numbers": partial(_ours, "tart-minilm", label_names=False),
+    "onnx-int8": partial(_ours, "tart-minilm", backend="onnx-int8"),
     "tuned": partial(_ours, "tart-minilm", tune_steps=30),
 }

@@ -3,47 +3,21 @@
 python benchmarks/files.py DATA
 """
 
-import csv
 import gzip
 import os
-import resource
-import subprocess
 import sys
-import time
 import zipfile
-from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from commands import run, write
 from common import draw, read_rows, record
 
 from hf_fewshot import limits
 
 ROWS = 100_000
-REFUSAL_BYTES, REFUSAL_SECONDS = 2**30, 30
 _LINE = b"a" * (2**20 - 1) + b"\n"
-
-
-def run(*arguments: str, capped: bool = False) -> tuple[dict[str, Any], int, str]:
-    """The figures, exit status and notes of one command."""
-
-    def cap() -> None:
-        resource.setrlimit(resource.RLIMIT_DATA, (REFUSAL_BYTES, REFUSAL_BYTES))
-        resource.setrlimit(resource.RLIMIT_CPU, (REFUSAL_SECONDS, REFUSAL_SECONDS))
-
-    start, command = time.perf_counter(), [sys.executable, "-m", "hf_fewshot", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=cap if capped else None) as process:
-        notes = process.stderr.read() if process.stderr else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    figures = {"seconds": {"mean": time.perf_counter() - start}, "peak_gb": {"mean": usage.ru_maxrss / 1e6}}
-    return figures, os.waitstatus_to_exitcode(status), notes
-
-
-def write(name: str, rows: Iterable[Iterable[object]], encoding: str = "utf-8", delimiter: str = ",") -> None:
-    with Path(name).open("w", encoding=encoding, newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows(rows)
 
 
 def write_ordinary(source: Path) -> dict[str, str]:
@@ -94,7 +68,6 @@ def write_excessive() -> dict[str, str]:
 
 def main(data: Path) -> None:
     results = {}
-    # The refusals come first, while this process is small: a child's peak memory starts at its parent's.
     for name, title in write_excessive().items():
         results[f"refused: {title}"], status, notes = run("fit", name, "-o", "saved", capped=True)
         if status != 2 or "the limit" not in notes:

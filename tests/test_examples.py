@@ -2,10 +2,13 @@
 
 import ast
 import json
+import os
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from datasets import ClassLabel
 from huggingface_hub import ModelCard
@@ -15,11 +18,13 @@ from hf_fewshot import BertForGrad2Task, FewShotClassifier
 from .tasks import task
 from .tiny import MINILM
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     def run(script, *arguments):
-        path = str(Path(__file__).parents[1] / "examples" / script)
+        path = str(EXAMPLES / script)
         monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
         runpy.run_path(path, run_name="__main__")
 
@@ -79,3 +84,26 @@ def test_the_round_trip_goes_the_whole_way(run, hub_with_minilm, capsys, start):
     repo = hub_with_minilm.repos["me/triage"]
     assert (repo.private, len(repo.commits)) == (True, 3)
     assert len(repo.files()["model.safetensors"]) < 50e6
+
+
+def test_ray_labels_a_folder_of_parquet_files_as_one_process_does(encoder, tmp_path):
+    classifier, frame = FewShotClassifier(encoder).fit(task(3)), task(3, size=40, seed=1).to_pandas()
+    classifier.save_pretrained(tmp_path / "triage")
+    (tmp_path / "texts").mkdir()
+    for part in range(4):
+        frame[30 * part : 30 * (part + 1)].to_parquet(tmp_path / f"texts/{part}.parquet", index=False)
+    # Without this file Ray asks the clouds' metadata addresses where it is. The last setting keeps it on loopback.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    local = {
+        "HOME": str(tmp_path),
+        "RAY_ADDRESS": "local",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
+    command = [sys.executable, EXAMPLES / "run_ray.py", "triage", "texts", "labelled"]
+    subprocess.run(command, cwd=tmp_path, env=os.environ | local, check=True, timeout=300)
+
+    labelled = pd.read_parquet(tmp_path / "labelled")
+    assert labelled["text"].tolist() == frame["text"].tolist()
+    assert labelled["prediction"].tolist() == classifier.predict(frame).tolist()
+    assert labelled["confidence"].tolist() == pytest.approx(classifier.predict_proba(frame).max(1), abs=1e-4)

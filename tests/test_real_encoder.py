@@ -96,10 +96,12 @@ def test_with_no_cache_and_no_network_a_full_save_loads_and_a_small_one_says_wha
     assert f"hf download {MINILM} --revision {classifier.model_.config.base_revision}" in refused.stderr
 
 
-def test_workers_of_datasets_map_label_as_one_process_does():
+@pytest.mark.parametrize("backend", ["torch", "onnx"])
+def test_workers_of_datasets_map_label_as_one_process_does(backend):
     code = (
         "from datasets import Dataset; from hf_fewshot import FewShotClassifier;"
-        f"classifier = FewShotClassifier(device='cpu').fit({TEXTS}, {LABELS});"
+        f"classifier = FewShotClassifier(device='cpu', backend='{backend}').fit({TEXTS}, {LABELS});"
+        "classifier.predict(['so that its threads have started']);"
         "label = lambda batch: {'label': classifier.predict(batch['text'])};"
         f"print(list(Dataset.from_dict({{'text': {INBOX}}}).map(label, batched=True, num_proc=2)['label']))"
     )

@@ -26,6 +26,7 @@ from ..modeling import FewShotModel, load_model
 from ..modeling.devices import find_device
 from ..modeling.loading import opened
 from ..modeling.saving import write_checkpoint
+from .backends import OnnxBackend, check_backend, torch_backend
 from .examples import Examples, read_examples, write_examples
 from .inference import Labeller, fork_safe, learn_task
 from .labels import describe_classes, encode_labels, store_classes, stored_classes
@@ -43,6 +44,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and a little stronger.
         max_length: The tokens of each text that are read. By default, the model's own setting.
         device: Where to run. By default, on a GPU if there is one.
+        backend: What `predict` runs on: "torch", "onnx" or "onnx-int8". The last two use ONNX Runtime on the CPU.
         progress: Whether to show progress bars on standard error.
 
     Attributes:
@@ -60,6 +62,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         tune_steps: int = 0,
         max_length: int | None = None,
         device: str | torch.device | None = None,
+        backend: str = "torch",
         progress: bool = False,
     ) -> None:
         self.model = model
@@ -68,6 +71,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self.tune_steps = tune_steps
         self.max_length = max_length
         self.device = device
+        self.backend = backend
         self.progress = progress
 
     def fit(self, texts: Any, labels: Any = None) -> Self:
@@ -75,6 +79,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         texts, labels = check_examples(texts, labels)
         if not isinstance(self.tune_steps, Integral) or isinstance(self.tune_steps, bool) or self.tune_steps < 0:
             raise ValueError(f"tune_steps must be a whole number from 0, not {self.tune_steps!r}.")
+        check_backend(self.backend)
         with torch.inference_mode(False), fork_safe():
             classes, targets = encode_labels(labels)
             names = describe_classes(classes, self.label_names, self.descriptions)
@@ -92,7 +97,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         """The likeliest label of each text."""
         check_is_fitted(self)
         texts = check_texts(texts)
-        with Labeller(self.model_).running(len(texts), self.progress) as labeller:
+        with self._labeller().running(len(texts), self.progress) as labeller:
             return self.classes_[labeller.best(texts)[0]]
 
     def predict_proba(self, texts: Any) -> np.ndarray:
@@ -100,7 +105,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         texts = check_texts(texts)
         result = np.empty((len(texts), len(self.classes_)))
-        with Labeller(self.model_).running(len(texts), self.progress) as labeller:
+        with self._labeller().running(len(texts), self.progress) as labeller:
             for rows, batch in labeller.probabilities(texts):
                 result[rows] = batch
         return result
@@ -118,7 +123,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         include_encoder: bool = False,
         eval_dataset: Any = None,
     ) -> None:
-        """Save to a folder, with a model card. If that fails, the folder stays as it was.
+        """Save to a folder, with a model card and any ONNX graph. If that fails, the folder stays as it was.
 
         Args:
             include_examples: Whether to save the examples' texts too.
@@ -162,12 +167,19 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Load from a folder or the Hub: fitted, if it was saved fitted. `params` go to the constructor."""
         classifier = cls(model, **params)
+        check_backend(classifier.backend)
         options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         checkpoint = Checkpoint(model, revision, subfolder, **options)
         loaded = classifier._prepare(load_model(checkpoint))
         if revision or subfolder or any(options.values()):  # The name alone would not find it again for `fit`.
             classifier.model = loaded
-        return classifier._set_fitted(loaded, read_examples(checkpoint.folder)) if loaded.task else classifier
+        if not loaded.task:
+            return classifier
+        classifier._set_fitted(loaded, read_examples(checkpoint.folder))
+        if classifier.backend != "torch":
+            graph = OnnxBackend.read(loaded, checkpoint, int8=classifier.backend == "onnx-int8")
+            classifier._graphs = {classifier.backend: graph} if graph else {}
+        return classifier
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -196,6 +208,20 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         write_checkpoint(model, folder, name, include_encoder or model.config.base_encoder is None, metadata)
         if include_examples and self.examples_:
             write_examples(folder, self.examples_)
+        if hasattr(self, "model_") and self.backend != "torch":
+            self._graph().write(model, folder)
+
+    def _labeller(self) -> Labeller:
+        return Labeller(self.model_, torch_backend(self.model_) if self.backend == "torch" else self._graph())
+
+    def _graph(self) -> OnnxBackend:
+        """It is made on first use, and again if the model has changed."""
+        check_backend(self.backend)
+        if (graph := self._graphs.get(self.backend)) is None or not graph.is_of(self.model_):
+            with fork_safe():
+                graph = OnnxBackend(self.model_, int8=self.backend == "onnx-int8")
+            self._graphs = {self.backend: graph}
+        return graph
 
     def _compare(self, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
         """The true and the predicted labels."""
@@ -207,6 +233,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
         self.model_, self.examples_ = model, examples
+        self._graphs: dict[str, OnnxBackend] = {}
         return self
 
     def _own_model(self) -> FewShotModel:

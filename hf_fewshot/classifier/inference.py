@@ -8,15 +8,14 @@ from typing import Self
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from torch import Tensor
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
 from ..modeling.names import tokenize_classes
 from ..modeling.tokens import Text, length_batches, tokenize
-from .labels import stored_classes
+from .backends import Backend, OnnxBackend
+from .progress import progress_bar
 from .tuning import tune_adapters
 
 _CHUNK_SIZE = 2048  # texts that are sorted by length together
@@ -47,9 +46,9 @@ def learn_task(
     inputs, cut = tokenize(model.tokenizer, texts, model.config.max_length)
     _note_cut(model, cut, len(texts), "examples")
     if tune_steps:
-        with _progress_bar("Tuning", tune_steps, progress) as advance:
+        with progress_bar("Tuning", tune_steps, progress) as advance:
             tune_adapters(model, inputs, targets, tune_steps, advance)
-    with _progress_bar("Learning", len(texts), progress) as advance, torch.no_grad():
+    with progress_bar("Learning", len(texts), progress) as advance, torch.no_grad():
         # `adapt` is one call, so the bar counts what the encoder embeds, leaving out any passes for gradients.
         def count(_encoder: torch.nn.Module, _inputs: object, embeddings: Tensor) -> None:
             advance(0 if embeddings.requires_grad else len(embeddings))
@@ -61,15 +60,15 @@ def learn_task(
 class Labeller:
     """Runs a bound model over texts. Within `running`, any number of calls share one progress bar and one note."""
 
-    def __init__(self, model: FewShotModel) -> None:
-        self.model = model.eval()  # `Trainer` leaves dropout on.
+    def __init__(self, model: FewShotModel, backend: Backend) -> None:
+        self.model, self._backend = model, backend
+        self._device = torch.device("cpu") if isinstance(backend, OnnxBackend) else model.device
         self.advance: Callable[[int], None] = lambda count: None
-        self._columns = stored_classes(model.config).argsort(kind="stable")
         self._seen = self._cut = 0
 
     @contextmanager
     def running(self, total: int, progress: bool) -> Iterator[Self]:
-        with _progress_bar("Labelling", total, progress) as self.advance, fork_safe():
+        with progress_bar("Labelling", total, progress) as self.advance, fork_safe():
             yield self
         _note_cut(self.model, self._cut, self._seen, "texts", stacklevel=5)
 
@@ -80,12 +79,11 @@ class Labeller:
         for start in range(0, len(texts), _CHUNK_SIZE):
             inputs, cut = tokenize(model.tokenizer, texts[start : start + _CHUNK_SIZE], model.config.max_length)
             self._cut += cut
-            for rows, batch in length_batches(inputs, model.device):
-                with torch.no_grad():
-                    logits = model(**batch).logits
+            for rows, batch in length_batches(inputs, self._device):
+                probabilities = self._backend(batch)
                 self._seen += len(rows)
                 self.advance(len(rows))
-                yield start + rows.numpy(), logits.cpu().double().softmax(1).numpy()[:, self._columns]
+                yield start + rows.numpy(), probabilities
 
     def best(self, texts: Sequence[Text]) -> tuple[np.ndarray, np.ndarray]:
         """Each text's likeliest class and its probability, without holding all the probabilities at once."""
@@ -107,14 +105,3 @@ def _note_cut(model: FewShotModel, cut: int, total: int, noun: str, stacklevel: 
         warnings.warn(
             f"{cut} of {total} {noun} were cut at max_length, {model.config.max_length} tokens.", stacklevel=stacklevel
         )
-
-
-@contextmanager
-def _progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[[int], None]]:
-    if not show:
-        yield lambda count: None
-        return
-    columns = ("{task.description:9}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        job = bar.add_task(description, total=total)
-        yield lambda count: bar.update(job, completed=min(total, bar.tasks[0].completed + count))

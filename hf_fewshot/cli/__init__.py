@@ -4,6 +4,7 @@ import typer
 
 from .benchmark import benchmark
 from .classify import classify
+from .export import export
 from .fit import fit
 from .messages import reporting
 from .predict import predict
@@ -17,5 +18,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (classify, fit, predict, train, benchmark, publish):
+for command in (classify, fit, predict, export, train, benchmark, publish):
     app.command()(reporting()(command))

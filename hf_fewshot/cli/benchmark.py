@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from ..data.splits import check_data_folder
 from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import check_folder_destination
 from . import options
@@ -43,6 +44,7 @@ def benchmark(
 ) -> None:
     """Score models on the same draws. The same command again goes on from where it stopped."""
     data, output = data.expanduser(), (output or Path("results", suite)).expanduser()
+    check_data_folder(data)
     check_folder_destination(output)
 
     from ..evaluation.runner import name_models, run_benchmark

@@ -41,6 +41,7 @@ def classify(
     ] = None,
     max_length: options.MaxLength = None,
     device: options.Device = None,
+    backend: options.Backend = "torch",
     escape_formulas: options.EscapeFormulas = True,
 ) -> None:
     """Learn from the examples and label the texts, in one step."""
@@ -69,6 +70,7 @@ def classify(
         tune_steps=tune_steps,
         max_length=max_length,
         device=device,
+        backend=backend,
     )
     put_out(labelled(queries, classifier, known), output, escape_formulas)
 

@@ -15,10 +15,8 @@ if TYPE_CHECKING:
 @contextmanager
 def labelled(fields: Fields, classifier: "FewShotClassifier", known: Mapping[int, Any]) -> Iterator[Table]:
     """The table with `prediction` and `confidence`. A row whose place is in `known` gets that label, with none."""
-    from ..classifier.inference import Labeller
-
     table, classes, blank = fields.table, classifier.classes_.tolist(), 0
-    labeller = Labeller(classifier.model_)
+    labeller = classifier._labeller()
 
     def compute(rows: list[Row]) -> list[tuple[Any, float | None]]:
         nonlocal blank

@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from ..hub.shipped import DEFAULT_MODEL
 SOURCES = "a CSV, TSV, Excel, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
 
 Texts = Annotated[str, Argument(help=f"The texts to label: {SOURCES}.", show_default=False)]
+Classifier = Annotated[str, Argument(help="The folder that `fit` saved to, or a Hub id.", show_default=False)]
 Output = Annotated[
     Path | None,
     Option(
@@ -53,6 +54,9 @@ Sheet = Annotated[
 MaxLength = Annotated[int | None, Option(help="The tokens of each text that are read.", show_default="the model's")]
 Device = Annotated[
     str | None, Option(help="Where to run, such as cpu or cuda:1.", show_default="a GPU if there is one")
+]
+Backend = Annotated[
+    Literal["torch", "onnx", "onnx-int8"], Option(help="What labels the texts. On a CPU, onnx-int8 is the fastest.")
 ]
 EscapeFormulas = Annotated[
     bool, Option(help="In CSV and TSV, put ' before a cell that a spreadsheet would run as a formula.")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..data.splits import check_data_folder
 from .messages import note
 
 
@@ -24,10 +25,14 @@ def train(
     stage: Annotated[str | None, Option(help="The one stage to run.", show_default="all")] = None,
 ) -> None:
     """Meta-train a model. The same command again goes on from where it stopped."""
+    check_data_folder(data := data.expanduser())
+    if not Path(recipe).expanduser().is_file() and Path(recipe).suffix in (".yaml", ".yml"):
+        raise FileNotFoundError(f"There is no recipe file {recipe}.")
+
     from ..trainers.recipe import read_recipe
     from ..trainers.running import run_stages
 
     stages = read_recipe(recipe, overrides or ())
     with redirect_stdout(sys.stderr):  # The Trainer prints its logs.
-        folder = run_stages(stages, data.expanduser(), (output or Path("runs", Path(recipe).stem)).expanduser(), stage)
+        folder = run_stages(stages, data, (output or Path("runs", Path(recipe).stem)).expanduser(), stage)
     note(f"The model is in {folder}.")

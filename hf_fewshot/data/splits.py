@@ -34,10 +34,14 @@ def advice_for_tasks() -> Iterator[None]:
         raise
 
 
-def find_task(data: Path, name: str, *splits: str) -> Path | None:
-    """The file `name`, or the folder `name` that has one of `splits`, in `data` or one of its folders."""
+def check_data_folder(data: Path) -> None:
     if not data.is_dir():
         raise NotADirectoryError(f"There is no folder {data}.")
+
+
+def find_task(data: Path, name: str, *splits: str) -> Path | None:
+    """The file `name`, or the folder `name` that has one of `splits`, in `data` or one of its folders."""
+    check_data_folder(data)
     for parents in ([data], sorted(data.iterdir())):
         paths = [parent / Path(name + ending).expanduser() for parent in parents for ending in ("", ".json")]
         found = [path for path in paths if path.is_file() or any(split_file(path, split) for split in splits)]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .filenames import CARD_FILE, TOKENIZER_FILES
+from .filenames import CARD_FILE, CHECKPOINT_FILES, TOKENIZER_FILES
 from .seal import is_edited, read_card
 
 _STAGING = ".hf-fewshot-"
@@ -80,7 +80,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             raise FileExistsError(
                 f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
             )
-        with _previous_kept(folder, old, Path(staging, "previous")):
+        with _previous_kept(folder, old.union(*map(folder.glob, CHECKPOINT_FILES)), Path(staging, "previous")):
             _swap(folder, old, new, Path(staging, "old"))
 
 

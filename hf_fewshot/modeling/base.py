@@ -243,7 +243,7 @@ class FewShotModel(PreTrainedModel):
         with torch.autocast(embeddings.device.type, enabled=False):
             emphasis = {}
             if self.config.inner_layers and self.config.weigh_layers:
-                emphasis["emphasis"] = layer_emphasis(embeddings[~named], targets[~named], self.encoder.width)
+                emphasis["emphasis"] = layer_emphasis(embeddings, targets * ~named[:, None], self.encoder.width)
             statistics = self.estimator(embeddings * emphasis.get("emphasis", 1), targets, named)
             return {**emphasis, **self._fit_head(statistics)}
 

@@ -40,8 +40,8 @@ class BiLSTMModel(PreTrainedModel):
         vectors, lengths = self.embed_tokens(input_ids), attention_mask.sum(1, keepdim=True)[..., None]
         # Reverses each text and its padding separately. Applied twice, it changes nothing.
         mirror = (lengths - 1 - torch.arange(vectors.shape[1], device=lengths.device)[:, None]) % vectors.shape[1]
-        backwards, _state = self.backwards(vectors.take_along_dim(mirror, 1))
-        states = torch.cat([self.forwards(vectors)[0], backwards.take_along_dim(mirror, 1)], dim=2)
+        backwards, _state = self.backwards(vectors.gather(1, mirror.expand_as(vectors)))
+        states = torch.cat([self.forwards(vectors)[0], backwards.gather(1, mirror.expand_as(backwards))], dim=2)
         weights = self.attention(states).masked_fill(attention_mask[..., None] == 0, -torch.inf).softmax(1)
         return BaseModelOutput(last_hidden_state=lengths * weights * vectors)
 

@@ -33,6 +33,8 @@ class TextEncoder(nn.Module):
             if isinstance(module, nn.LayerNorm) and not config.freeze_layer_norms:
                 module.requires_grad_(True)
 
+        has_types = getattr(backbone.config, "type_vocab_size", 0) > 1
+        self.input_names = ["input_ids", "attention_mask", *["token_type_ids"] * has_types]
         self.width: int = backbone.config.hidden_size
         parts = 1 + len(config.inner_layers or ())
         if config.inner_layers:
@@ -76,9 +78,11 @@ class TextEncoder(nn.Module):
 
     def embed_all(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
         """Embed any number of texts, in batches of similar length."""
-        batches = [(rows, self(batch, routes)) for rows, batch in length_batches(inputs, self.backbone.device)]
-        order, embeddings = (torch.cat(parts) for parts in zip(*batches, strict=True))
-        return embeddings[order.argsort()]
+        precise, device = torch.promote_types(self.backbone.dtype, torch.float32), self.backbone.device
+        embeddings = torch.empty(len(inputs["input_ids"]), self.embedding_size, dtype=precise, device=device)
+        for rows, batch in length_batches(inputs, device):
+            embeddings[rows.to(device)] = self(batch, routes)
+        return embeddings
 
     def drift(self, inputs: Inputs, embeddings: Tensor) -> Tensor:
         """The mean cosine distance of the last layer's part of `embeddings` from what it is without the adapters."""
@@ -87,13 +91,10 @@ class TextEncoder(nn.Module):
         return 1 - cosine_similarity(embeddings[:, -self.width :], plain[:, -self.width :]).mean()
 
     def _backbone_inputs(self, inputs: Inputs) -> Inputs:
-        keys = ["input_ids", "attention_mask"]
-        if "token_type_ids" in inputs and getattr(self.backbone.config, "type_vocab_size", 0) > 1:
-            keys.append("token_type_ids")
-        moved = {key: inputs[key].to(self.backbone.device, torch.long) for key in keys}
+        moved = {key: inputs[key].to(self.backbone.device, torch.long) for key in self.input_names if key in inputs}
         if self.prefix_ids:
             for key, value in moved.items():
                 first, rest = value[:, :1], value[:, 1:]
                 prefix = value.new_tensor(self.prefix_ids) if key == "input_ids" else first
-                moved[key] = torch.cat([first, prefix.expand(len(value), len(self.prefix_ids)), rest], dim=1)
+                moved[key] = torch.cat([first, prefix.expand(value.shape[0], len(self.prefix_ids)), rest], dim=1)
         return moved

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from .prototypes import Examples
+
 _states: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
 _LEAST_EMPHASIS = 0.1  # A few examples cannot show that a layer is of no use.
 
@@ -42,12 +44,13 @@ def layer_emphasis(embeddings: Tensor, targets: Tensor, width: int) -> Tensor:
 
     Topics show in the last layer, and wording and style further down. That share is 1 - 1/F in an analysis of variance.
     """
-    texts, classes = targets[:, targets.any(0)].nonzero(as_tuple=True)
-    members, sizes = embeddings[texts].unflatten(1, (-1, width)), torch.bincount(classes)
-    if not 1 < len(sizes) < len(members):
+    texts, owners = targets.nonzero(as_tuple=True)
+    examples = Examples(embeddings, texts, owners, targets.shape[1])
+    means, sizes = examples.means[examples.sizes > 0].unflatten(1, (-1, width)), examples.sizes[examples.sizes > 0]
+    if not 1 < len(sizes) < len(texts):
         return embeddings.new_ones(embeddings.shape[1])
-    means = members.new_zeros(len(sizes), *members.shape[1:]).index_add(0, classes, members) / sizes[:, None, None]
-    noise = (members - means[classes]).square().sum((0, 2)) / (len(members) - len(sizes)) * (1 / sizes).mean()
+    within = sum(part.unflatten(1, (-1, width)).square().sum((0, 2)) for part in examples.residuals())
+    noise = within / (len(texts) - len(sizes)) * (1 / sizes).mean()
     shares = (1 - noise / means.var(0).sum(1).clamp(min=1e-12)).clamp(min=0) + _LEAST_EMPHASIS
     return (shares / shares.max()).repeat_interleave(width)
 

@@ -1,6 +1,7 @@
 """What every head needs to know about a support set's embeddings."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from .config import FewShotConfig
 
 # Adam moves every weight at about the learning rate, and these few have much further to go than an adapter's.
 PACE = 10
+_PART_SIZE = 4096
 _LARGEST_SIZE = 128  # Beyond this many classes or examples a class, the learned rule is not extrapolated.
 _COVARIANCE_PRIOR = 20  # With this many examples, their covariance has half of its full weight.
 _AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
@@ -37,6 +39,34 @@ class ClassStatistics(NamedTuple):
         return _solve_ridge(residuals.T @ residuals, rows.T).T
 
 
+class Examples:
+    """The rows `texts` of `embeddings`, in the classes `owners`. They are read in parts, to save memory."""
+
+    def __init__(self, embeddings: Tensor, texts: Tensor, owners: Tensor, classes: int) -> None:
+        self.embeddings, self.texts, self.owners = embeddings, texts, owners
+        self.sizes = torch.bincount(owners, minlength=classes).to(embeddings.dtype)
+        totals = embeddings.new_zeros(classes, embeddings.shape[1])
+        for members, own in self._parts():
+            totals = totals.index_add(0, own, members)
+        self.means = totals / self.sizes.clamp(min=1)[:, None]
+
+    def residuals(self) -> Iterator[Tensor]:
+        """The examples less their class means."""
+        return (members - self.means[own] for members, own in self._parts())
+
+    def scatter_root(self) -> Tensor:
+        """The residuals R or, where they are many, a square matrix with the same RᵀR."""
+        if len(self.texts) <= _PART_SIZE:
+            return next(self.residuals())
+        scatter: Any = sum((part.T @ part).cpu().double() for part in self.residuals())
+        jitter = (1e-6 * scatter.trace() + 1e-30) * torch.eye(len(scatter), dtype=scatter.dtype)  # above its rounding
+        return torch.linalg.cholesky(scatter + jitter).T.to(self.embeddings)
+
+    def _parts(self) -> Iterator[tuple[Tensor, Tensor]]:
+        for texts, own in zip(self.texts.split(_PART_SIZE), self.owners.split(_PART_SIZE), strict=True):
+            yield self.embeddings[texts], own
+
+
 class ClassEstimator(nn.Module):
     """Summarises the classes. With `learn_head`, how far it trusts each kind of evidence follows the task's size."""
 
@@ -49,37 +79,37 @@ class ClassEstimator(nn.Module):
     def forward(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> ClassStatistics:
         """Takes `embeddings` [texts, embedding size], `targets` [texts, classes], and which texts are class names."""
         count, (texts, classes) = targets.shape[1], targets.nonzero(as_tuple=True)
-        members = embeddings[texts]
         is_example = torch.ones_like(classes, dtype=torch.bool) if named is None else ~named[texts]
-        examples, owners = members[is_example], classes[is_example]
-        sizes = torch.bincount(owners, minlength=count).to(members.dtype)
-        totals = members.new_zeros(count, members.shape[1]).index_add(0, owners, examples)
-        means = totals / sizes.clamp(min=1)[:, None]
-        residuals = examples - means[owners]
-        within_variance = residuals.square().sum() / (len(examples) - sizes.count_nonzero()).clamp(min=1)
-        sharpness, whitening, name_weight, name_odds = self._factors(count, len(examples) / count, members)
+        examples = Examples(embeddings, texts[is_example], classes[is_example], count)
+        number, sizes, means = len(examples.texts), examples.sizes, examples.means
+        within = sum(part.square().sum() for part in examples.residuals())
+        within_variance = within / (number - sizes.count_nonzero()).clamp(min=1)
+        sharpness, whitening, name_weight, name_odds = self._factors(count, number / count, embeddings)
 
-        if len(examples) < len(members):
+        # Examples and names together, as points with a count each: a class's examples stand at their mean.
+        totals, points, counts = means * sizes[:, None], means, sizes
+        if number < len(texts):
             owners = classes[~is_example]
-            names, agreement = _align_names(members[~is_example], means[owners], sizes[owners] > 0)
+            names, agreement = _align_names(embeddings[texts[~is_example]], means[owners], sizes[owners] > 0)
             weight = self.name_weight * name_weight * (_AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
             weight = weight * (len(owners) / count)  # Names say nothing about the classes that have none.
             totals = totals.index_add(0, owners, weight * names)
             sizes = sizes.index_add(0, owners, weight.expand(len(owners)))
-            members = torch.cat([examples, names])
+            points, counts = torch.cat([means, names]), torch.cat([counts, counts.new_ones(len(names))])
 
-        uncertainty = 1 / sizes
-        squared_length = members.square().sum(1).mean()
+        uncertainty, center = 1 / sizes, (counts[:, None] * points).sum(0) / len(texts)
+        scatter = within + (counts[:, None] * (points - center).square()).sum()
+        squared_length = scatter / len(texts) + center.square().sum()
         # The floor keeps logits finite, also in half precision, when all the examples are the same.
-        variance = members.var(0).sum().clamp(min=1e-3 * squared_length)
-        strength = self.whitening * whitening / variance / (len(examples) + _COVARIANCE_PRIOR)
+        variance = (scatter / (len(texts) - 1)).clamp(min=1e-3 * squared_length)
+        strength = self.whitening * whitening / variance / (number + _COVARIANCE_PRIOR)
         return ClassStatistics(
             totals / sizes[:, None],
             sizes,
             excess_noise=within_variance * (uncertainty - uncertainty.mean()),
             spread=variance * (1 + uncertainty.mean()) / sharpness,
             squared_length=squared_length,
-            residuals=residuals * strength.sqrt() if self.whitening else None,
+            residuals=examples.scatter_root() * strength.sqrt() if self.whitening else None,
         )
 
     def _factors(self, classes: int, shots: float, like: Tensor) -> Tensor:

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+import re
 import resource
 import signal
 import subprocess
@@ -55,6 +56,7 @@ def test_classify_keeps_every_row_and_column_and_agrees_with_python(encoder):
     confidences = [float(row["confidence"]) for row in labelled]
     assert confidences == pytest.approx(classifier.predict_proba(QUERIES).max(1), abs=1e-4)
     assert all(note in result.stderr for note in ("text column 'message'", "Learning", "9/9", "Labelling", "5/5"))
+    assert re.search(r"5/5 [\d,]+/s", result.stderr)
 
 
 def test_fit_then_predict_equals_classify_in_every_format(model):
@@ -215,8 +217,16 @@ def test_a_huge_text_is_labelled_by_its_start_and_comes_out_whole(encoder):
 
 def test_help_and_mistakes_in_files_need_no_torch():
     code = "import sys; sys.modules['torch'] = None; " + MAIN
-    for args, status in [(["--help"], 0), (["fit", "inbox.csv", "-o", "saved"], 2)]:
-        assert subprocess.run([sys.executable, "-c", code, *args], capture_output=True).returncode == status
+    for args, status in [
+        (["--help"], 0),
+        (["predict", "nowhere", "inbox.csv"], 2),
+        (["export", "."], 2),
+        ([*CLASSIFY, "--model", "./no"], 2),
+        (["train", "no.yaml"], 2),
+        (["fit", "inbox.csv", "-o", "saved"], 2),
+    ]:
+        result = subprocess.run([sys.executable, "-c", code, *args], capture_output=True)
+        assert (result.returncode, b"torch" in result.stderr) == (status, False)
 
 
 def test_a_terminal_gets_a_table_in_which_text_stays_text(capsys, monkeypatch):

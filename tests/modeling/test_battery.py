@@ -78,6 +78,12 @@ def test_any_task_works_in_any_order(model, classes, random):
     assert torch.equal(run(random.sample(examples, len(examples))), result)
 
 
+def test_many_examples_are_gone_through_in_parts_with_the_same_result(model, monkeypatch):
+    expected = logits(model)
+    monkeypatch.setattr("hf_fewshot.modeling.prototypes._PART_SIZE", 2)
+    assert_close(logits(model), expected, atol=2e-3, rtol=2e-3)
+
+
 def test_renaming_the_classes_only_moves_the_columns(model):
     assert_close(logits(model, targets=TARGETS[:, [2, 0, 1]]), logits(model)[:, [2, 0, 1]], **CLOSE)
 

@@ -1,0 +1,98 @@
+"""A bound model as one ONNX graph, from token ids to probabilities, and the files that go with it."""
+
+import copy
+import io
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from ..hub.filenames import GRAPH_FILE, LABELS_FILE
+from ..modeling import FewShotModel
+from ..modeling.tokens import tokenize
+from ..modeling.weights import isolated
+from .labels import stored_classes
+
+_OPSET = 18
+
+
+class _Probabilities(nn.Module):
+    def __init__(self, model: FewShotModel, names: list[str]) -> None:
+        super().__init__()
+        self.model, self.names = model, names
+        self.columns = torch.from_numpy(stored_classes(model.config).argsort(kind="stable"))
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        logits = self.model(**dict(zip(self.names, inputs, strict=True))).logits
+        return logits.index_select(1, self.columns).softmax(1)
+
+
+def export_graph(model: FewShotModel, int8: bool) -> bytes:
+    """It takes the tokenizer's int64 [texts, tokens], and gives `probabilities` [texts, sorted classes]."""
+    with isolated(), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        own: Any = copy.deepcopy(model, {id(model.tokenizer): model.tokenizer}).to("cpu", torch.float32).eval()
+        if own.encoder.adapters:
+            own.encoder.backbone.set_attn_implementation("eager")
+        # With padding, or transformers would leave the mask out of the trace.
+        sample, _ = tokenize(model.tokenizer, ["a", "a b c"], model.config.max_length)
+        names = [name for name in sample if name in own.encoder.input_names]
+        # The exporter that is built on `torch.export` takes ten times as long.
+        torch.onnx.export(
+            _Probabilities(own, names).eval(),
+            tuple(sample[name].long() for name in names),
+            graph := io.BytesIO(),  # type: ignore[arg-type]
+            input_names=names,
+            output_names=["probabilities"],
+            dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names} | {"probabilities": {0: "texts"}},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+        return _quantized(graph.getvalue()) if int8 else graph.getvalue()
+
+
+def _quantized(graph: bytes) -> bytes:
+    """Only the encoder's own weights. The adapters and the head are small, and decide on fine differences."""
+    import onnx
+    from onnxruntime.quantization import quantize_dynamic
+
+    model = onnx.load_from_string(graph)
+    kept = [node.name for node in model.graph.node if "/backbone/" not in node.name or "bottleneck_" in node.name]
+    with TemporaryDirectory() as folder, _root_logger_muted():
+        # With all 8 bits of the weights, sums overflow on CPUs that lack VNNI.
+        path = Path(folder, GRAPH_FILE)
+        quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True, nodes_to_exclude=kept)
+        return path.read_bytes()
+
+
+@contextmanager
+def _root_logger_muted() -> Iterator[None]:
+    """The quantiser gives advice through `logging.warning`, which would also set up the caller's logging."""
+    root, handler = logging.getLogger(), logging.NullHandler()
+    root.addHandler(handler)
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+
+
+def write_export(model: FewShotModel, graph: bytes, int8: bool, folder: Path) -> None:
+    """The graph, its labels, and a `tokenizer.json` that cuts and pads as the graph needs."""
+    tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
+    tokenizer.enable_truncation(model.config.max_length)
+    tokenizer.enable_padding(pad_id=model.tokenizer.pad_token_id, pad_token=model.tokenizer.pad_token)
+    (folder / "tokenizer.json").write_text(tokenizer.to_str(), "utf-8")
+    (folder / GRAPH_FILE).write_bytes(graph)
+    about = {
+        "labels": sorted(stored_classes(model.config).tolist()),
+        "text_pairs": model.config.text_pairs,
+        "precision": "int8" if int8 else "float32",
+    }
+    (folder / LABELS_FILE).write_text(json.dumps(about, indent=2) + "\n")

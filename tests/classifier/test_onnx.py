@@ -1,0 +1,120 @@
+"""Every method as an ONNX graph."""
+
+import json
+import logging
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from hf_fewshot import BertForTART, FewShotClassifier
+from hf_fewshot.cli import app
+
+from ..tasks import write_vectors
+from ..tiny import LABELS, MODEL_TYPES, QUERIES, SHIPPED_SETTINGS, TEXTS, perturb, save_encoder
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*were cut at max_length")
+
+EXAMPLE = Path(__file__).parents[2] / "examples/run_onnx.py"
+TEST = [*QUERIES, "fig bus " * 40, ""]
+
+
+def run(*args):
+    return CliRunner().invoke(app, list(map(str, args)))
+
+
+def assert_same_on_onnx(classifier, texts=TEST):
+    expected = classifier.set_params(backend="torch").predict_proba(texts)
+    classifier.set_params(backend="onnx")
+    np.testing.assert_allclose(classifier.predict_proba(texts), expected, atol=1e-4)
+    np.testing.assert_allclose(classifier.predict_proba(texts[:1]), expected[:1], atol=1e-4)
+
+
+@pytest.mark.parametrize("pairs", [False, True])
+def test_float_scores_match_pytorchs(model, pairs):
+    texts, test = ([(text, part[1]) for text in part] if pairs else part for part in (TEXTS, TEST))
+    assert_same_on_onnx(FewShotClassifier(model).fit(texts, LABELS), test)
+
+
+@pytest.mark.parametrize("model_type", [*MODEL_TYPES, "vectors"])
+def test_every_encoder_exports(tmp_path, model_type):
+    if model_type == "vectors":
+        model = BertForTART.from_pretrained(write_vectors(tmp_path / "words.vec"), num_references=3)
+    else:
+        model = BertForTART.from_pretrained(save_encoder(tmp_path, model_type), prefix="query:", **SHIPPED_SETTINGS)
+    assert_same_on_onnx(FewShotClassifier(perturb(model)).fit(TEXTS, LABELS))
+
+
+def test_the_graph_follows_the_model_and_is_pickled_with_it(classifier, monkeypatch):
+    assert_same_on_onnx(classifier)
+    classifier.model_.config.id2label = dict(enumerate(["weather", "fruit", "vehicle"]))
+    assert_same_on_onnx(classifier)
+    perturb(classifier.model_)
+    assert_same_on_onnx(classifier)
+    monkeypatch.delattr(torch.onnx, "export")
+    assert_same_on_onnx(pickle.loads(pickle.dumps(classifier)))
+
+
+def test_int8_is_close_and_leaves_the_callers_state_alone(classifier, capfd, monkeypatch):
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    expected, random_state = classifier.predict_proba(QUERIES), torch.get_rng_state()
+    error = np.abs(classifier.set_params(backend="onnx-int8").predict_proba(QUERIES) - expected).mean()
+    assert 1e-6 < error < 0.05
+    assert (logging.getLogger().handlers, tuple(capfd.readouterr())) == ([], ("", ""))
+    assert torch.equal(torch.get_rng_state(), random_state)
+
+
+def test_an_export_runs_without_torch_and_is_used_until_the_next_save(classifier, tmp_path, monkeypatch):
+    classifier.fit(TEXTS, [{"fruit": 10, "vehicle": 9, "weather": 2}[label] for label in LABELS])
+    classifier.save_pretrained(folder := tmp_path / "triage", include_examples=True)
+    assert run("export", folder).exit_code == run("export", folder, "-o", tmp_path / "small", "--int8").exit_code == 0
+    assert (folder / "fewshot_examples.jsonl").exists()
+
+    alone = "import runpy, sys; sys.modules.update(torch=None, hf_fewshot=None); del sys.argv[0];"
+    alone += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    output = subprocess.check_output([sys.executable, "-c", alone, EXAMPLE, folder, *TEST])
+    results = list(map(json.loads, output.splitlines()))
+    assert [row["label"] for row in results] == classifier.predict(TEST).tolist()
+    assert [row["score"] for row in results] == pytest.approx(classifier.predict_proba(TEST).max(1), abs=1e-4)
+
+    (tmp_path / "texts.txt").write_text("\n".join(QUERIES))
+    with monkeypatch.context() as patch:
+        patch.delattr(torch.onnx, "export")
+        assert_same_on_onnx(FewShotClassifier.from_pretrained(folder, backend="onnx"))
+        exact, rounded = (
+            run("predict", path, tmp_path / "texts.txt", "--backend", "onnx") for path in (folder, tmp_path / "small")
+        )
+    assert (exact.exit_code, rounded.exit_code, exact.stdout != rounded.stdout) == (0, 0, True)
+
+    classifier.save_pretrained(folder)
+    assert not {"model.onnx", "labels.json"} & {file.name for file in folder.iterdir()}
+
+
+def test_a_graph_is_pushed_with_its_classifier(hub, classifier, monkeypatch):
+    classifier.set_params(backend="onnx").push_to_hub("triage")
+    monkeypatch.delattr(torch.onnx, "export")
+    assert_same_on_onnx(FewShotClassifier.from_pretrained("me/triage", backend="onnx"))
+
+
+def test_a_graph_that_is_damaged_or_names_another_file_is_refused(encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FewShotClassifier(encoder, backend="onnx").fit(TEXTS, LABELS).save_pretrained("triage")
+    onnx.save(onnx.load("triage/model.onnx"), "split.onnx", save_as_external_data=True, location="secret")
+    for content in (Path("split.onnx").read_bytes(), b"cut"):
+        Path("triage/model.onnx").write_bytes(content)
+        with pytest.raises(OSError, match="Export it again"):
+            FewShotClassifier.from_pretrained("triage", backend="onnx").predict(QUERIES)
+
+
+def test_a_wrong_or_missing_backend_is_named(encoder, monkeypatch):
+    with pytest.raises(ValueError, match="backend must be one of"):
+        FewShotClassifier(encoder, backend="tensorrt").fit(TEXTS, LABELS)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ImportError, match=r"hf-fewshot\[onnx\]"):
+        FewShotClassifier(encoder, backend="onnx").fit(TEXTS, LABELS)
