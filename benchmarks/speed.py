@@ -83,7 +83,8 @@ def predict(data: Path) -> Results:
     encoder, results = SentenceTransformer(ENCODER), dict[str, Results]()
     for task, count in TEXTS.items():
         rows = random.Random(0).sample(read_rows(data / "tasks" / task / "train.jsonl.gz"), count)
-        texts, jobs = [row["text"] for row in rows], {"SentenceTransformer.encode": encoder.encode}
+        texts = [row["text"] for row in rows]
+        jobs: dict[str, Callable[..., object]] = {"SentenceTransformer.encode": encoder.encode}
         for model in ("tart-minilm", "grad2task-minilm"):
             for backend in ("torch", "onnx", "onnx-int8"):
                 jobs[f"{model}, {backend}"] = (

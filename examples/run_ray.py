@@ -10,6 +10,7 @@ Each worker loads the classifier once, so on a cluster give a Hub id or a shared
 import argparse
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import ray
 
@@ -22,9 +23,9 @@ class Labeller:
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         texts = [text or "" for text in batch[self.column].to_pylist()]
-        blank = [not text.strip() for text in texts]
+        blank = np.array([not text.strip() for text in texts])
         probabilities = self.classifier.predict_proba(texts)
-        predictions = pa.array(self.classifier.classes_[probabilities.argmax(1)], mask=blank)
+        predictions = pa.array(self.classifier.classes_[probabilities.argmax(1)].tolist(), mask=blank)
         confidences = pa.array(probabilities.max(1), mask=blank)
         return batch.append_column("prediction", predictions).append_column("confidence", confidences)
 
@@ -44,15 +45,14 @@ def main() -> None:
 
     ray.init(include_dashboard=False)
     ray.data.DataContext.get_current().execution_options.preserve_order = True
-    # Reading and writing ask for no core of their own, or they would starve where there is one for each worker.
-    ray.data.read_parquet(args.texts, num_cpus=0).map_batches(
+    ray.data.read_parquet(args.texts).map_batches(
         Labeller,
         fn_constructor_args=(name, args.backend, args.text_column),
         batch_format="pyarrow",
         batch_size=2048,
         compute=ray.data.ActorPoolStrategy(size=args.workers),
-        num_cpus=1,
-    ).write_parquet(args.output, ray_remote_args={"num_cpus": 0})
+        num_cpus=0.5,  # Each uses a core. If they reserved them all, reading and writing would wait for ever.
+    ).write_parquet(args.output)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_ray_labels_a_folder_of_parquet_files_as_one_process_does(encoder, tmp_p
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
     command = [sys.executable, EXAMPLES / "run_ray.py", "triage", "texts", "labelled"]
-    subprocess.run(command, cwd=tmp_path, env=os.environ | local, check=True, timeout=300)
+    subprocess.run(command, cwd=tmp_path, env=os.environ | local, check=True, timeout=240)
 
     labelled = pd.read_parquet(tmp_path / "labelled")
     assert labelled["text"].tolist() == frame["text"].tolist()

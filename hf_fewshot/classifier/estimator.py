@@ -53,6 +53,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         examples_: The (text, label) examples, or `None` if the classifier was saved without them.
     """
 
+    _graphs: dict[str, OnnxBackend]
+
     def __init__(
         self,
         model: str | os.PathLike[str] | FewShotModel | None = None,
@@ -233,7 +235,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
         self.model_, self.examples_ = model, examples
-        self._graphs: dict[str, OnnxBackend] = {}
+        self._graphs = {}
         return self
 
     def _own_model(self) -> FewShotModel:

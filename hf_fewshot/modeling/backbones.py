@@ -9,12 +9,13 @@ class Backbone(NamedTuple):
     name: str
     adapter_sites: tuple[str, ...]  # the ends of the names of a layer's attention and feed-forward outputs
     reserved_positions: int = 0  # position embeddings that no token can use
+    packs: bool = False  # whether it takes `position_ids` and a mask for each pair of tokens
 
 
 BACKBONES = {
-    "bert": Backbone("BERT (also MiniLM)", ("output.dense",)),
-    "roberta": Backbone("RoBERTa", ("output.dense",), 2),
-    "xlm-roberta": Backbone("XLM-R", ("output.dense",), 2),
+    "bert": Backbone("BERT (also MiniLM)", ("output.dense",), packs=True),
+    "roberta": Backbone("RoBERTa", ("output.dense",), 2, packs=True),
+    "xlm-roberta": Backbone("XLM-R", ("output.dense",), 2, packs=True),
     "mpnet": Backbone("MPNet", ("attention.attn.o", "output.dense"), 2),
     "distilbert": Backbone("DistilBERT", ("attention.out_lin", "ffn.lin2")),
     "modernbert": Backbone("ModernBERT", ("attn.Wo", "mlp.Wo")),

@@ -3,13 +3,14 @@
 import torch
 from peft import inject_adapter_in_model
 from torch import Tensor, nn
-from torch.nn.functional import cosine_similarity, normalize
+from torch.nn.functional import cosine_similarity, embedding, normalize
 from transformers import PreTrainedModel
 
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
 from .backbones import find_backbone, position_limit
 from .config import FewShotConfig
 from .layers import watch_layers, watched_states
+from .packing import pack, packed_batches
 from .prototypes import PACE
 from .tokens import Inputs, length_batches
 
@@ -26,7 +27,8 @@ class TextEncoder(nn.Module):
             raise ValueError("pooling='pooler' needs an encoder with a trained pooler. Use pooling='cls' or 'mean'.")
         self.pooling, self.normalize, self.prefix_ids = config.pooling, config.normalize, config.prefix_ids
         self.backbone, self.positions = backbone, position_limit(backbone.config)
-        if find_backbone(backbone.config.model_type).adapter_sites:
+        self.kind = find_backbone(backbone.config.model_type)
+        if self.kind.adapter_sites:
             inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
         backbone.get_input_embeddings().requires_grad_(False)
         for module in backbone.modules():
@@ -51,14 +53,19 @@ class TextEncoder(nn.Module):
         """The adapter layers, bottom to top."""
         return [module for module in self.backbone.modules() if isinstance(module, BottleneckLayer)]
 
-    def forward(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
+    def forward(self, inputs: Inputs, routes: Routes | None = None, packed: bool = False) -> Tensor:
         """Embed one batch: [texts, embedding size], in float32 or better."""
         inputs = self._backbone_inputs(inputs)
         if inputs["input_ids"].shape[1] > self.positions:
             raise ValueError(f"The encoder reads at most {self.positions} tokens. Tokenise with truncation=True.")
+        mask = inputs["attention_mask"][..., None]
+        if packed:
+            inputs, places = pack(inputs, self.kind.reserved_positions, self.backbone.dtype)
         with routed(routes), watched_states() as inner:
             outputs = self.backbone(**inputs, return_dict=True)
-        states, mask = outputs.last_hidden_state, inputs["attention_mask"][..., None]
+        states = outputs.last_hidden_state
+        if packed:
+            states, *inner = (embedding(places, layer.flatten(0, 1)) for layer in (states, *inner))
         precise = torch.promote_types(states.dtype, torch.float32)
         match self.pooling:
             case "mean":
@@ -80,8 +87,11 @@ class TextEncoder(nn.Module):
         """Embed any number of texts, in batches of similar length."""
         precise, device = torch.promote_types(self.backbone.dtype, torch.float32), self.backbone.device
         embeddings = torch.empty(len(inputs["input_ids"]), self.embedding_size, dtype=precise, device=device)
-        for rows, batch in length_batches(inputs, device):
-            embeddings[rows.to(device)] = self(batch, routes)
+        # A route and the pooler take the first token of a row for that of a text. On a GPU, padding costs little.
+        packed = self.kind.packs and not routes and self.pooling != "pooler" and device.type == "cpu"
+        packed = packed and torch.is_grad_enabled() and self.backbone.config._attn_implementation in ("sdpa", "eager")
+        for rows, batch in packed_batches(inputs) if packed else length_batches(inputs, device):
+            embeddings[rows.to(device)] = self(batch, routes, packed)
         return embeddings
 
     def drift(self, inputs: Inputs, embeddings: Tensor) -> Tensor:
