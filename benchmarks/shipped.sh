@@ -64,6 +64,8 @@ part-paper-tasks() {
     numbers grad2task --draws 5 --test-rows 400 --model tart-minilm
 }
 
+part-int8() { for name in tart-minilm onnx-int8; do peer unseen "$name" int8 --shots 8 --draws 3; done; }
+
 # These are timed.
 timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
 part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
