@@ -3,6 +3,7 @@
 python benchmarks/scaling.py DATA [startup] [scaling]
 """
 
+import compileall
 import os
 import random
 import sys
@@ -16,8 +17,11 @@ from commands import run, write
 from common import draw, read_rows, record
 from openpyxl import Workbook
 
+import hf_fewshot
+
 
 def startup(_: Path) -> dict[str, Any]:
+    compileall.compile_dir(hf_fewshot.__path__[0], quiet=1)  # as pip does on installing
     write("broken.csv", [("text", "label"), ("a", "x"), ("b", "c", "y")])
     (book := Workbook()).worksheets[0].append(["text", "label"])
     book.save("empty.xlsx")

@@ -15,6 +15,7 @@ app = typer.Typer(
     help="Label texts from a few examples of each class.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # Its imports would take a fifth of the time to answer.
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -6,8 +6,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from rich import box, console, table, text
-
 from ..data.cells import cell_text
 from ..data.formats.delimited import write_delimited
 from ..data.reading import STANDARD_INPUT
@@ -48,10 +46,14 @@ def put_out(labelling: AbstractContextManager[Table], output: Path | None, escap
     if output is not None:
         note(f"Wrote {rows.size} rows to {output}.")
     elif grid is not None:
-        console.Console().print(grid)
+        from rich.console import Console
+
+        Console().print(grid)
 
 
-def _grid(rows: Table) -> table.Table:
+def _grid(rows: Table) -> Any:
+    from rich import box, table, text
+
     def shown(cell: Any) -> text.Text:
         content = cell_text(cell)
         return text.Text(printable(content[:_CELL_WIDTH]) + "…" * (len(content) > _CELL_WIDTH))

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from charset_normalizer import from_bytes
-
 from .. import limits
 
 _MARKS = {  # UTF-32's come first, since one of them starts with one of UTF-16's.
@@ -107,5 +105,8 @@ def _guess(sample: bytes, given: str | None) -> str | None:
         return given
     if not _EVIDENCE.search(sample):
         return "cp1252"
+
+    from charset_normalizer import from_bytes
+
     match = from_bytes(sample, cp_isolation=["cp1252"]).best() or from_bytes(sample).best()
     return match.encoding if match else None
