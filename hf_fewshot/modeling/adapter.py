@@ -12,6 +12,7 @@ from peft import PeftConfig, mapping
 from peft.tuners.tuners_utils import BaseTuner, BaseTunerLayer
 from torch import Tensor, nn
 
+from .activation import gelu
 from .backbones import find_backbone
 
 Projection = Callable[[Tensor], Tensor]
@@ -24,7 +25,7 @@ _routes: ContextVar[Routes | None] = ContextVar("routes", default=None)
 
 def bottleneck(inputs: Tensor, down: Projection, up: Projection) -> Tensor:
     """The plain route."""
-    return up(nn.functional.gelu(down(inputs)))
+    return up(gelu(down(inputs)))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, embedding, normalize
 from transformers import PreTrainedModel
 
+from .activation import use_steady_gelu
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
 from .backbones import find_backbone, position_limit
 from .config import FewShotConfig
@@ -30,6 +31,7 @@ class TextEncoder(nn.Module):
         self.kind = find_backbone(backbone.config.model_type)
         if self.kind.adapter_sites:
             inject_adapter_in_model(BottleneckConfig(bottleneck_size=config.bottleneck_size), backbone)
+        use_steady_gelu(backbone)
         backbone.get_input_embeddings().requires_grad_(False)
         for module in backbone.modules():
             if isinstance(module, nn.LayerNorm) and not config.freeze_layer_norms:
