@@ -1,4 +1,4 @@
-"""The classifiers that are compared, ours and the usual other choices. Each has `fit` and `predict`."""
+"""The classifiers to compare, ours and the usual others. Each has `fit`, and `predict_proba` or `predict`."""
 
 import time
 from collections.abc import Callable
@@ -6,12 +6,14 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+import numpy as np
 import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformer
 from setfit import SetFitModel, Trainer, TrainingArguments
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
@@ -26,11 +28,23 @@ class Logistic:
     def fit(self, texts: list[str], labels: list[str]) -> Self:
         self.encoder = SentenceTransformer(ENCODER, local_files_only=True)  # Asking the Hub would outlast the fit.
         self.encoder.max_seq_length = MAX_LENGTH
-        self.head = LogisticRegression(C=10, max_iter=1000).fit(self.encoder.encode(texts), labels)
+        self.head = self.fit_head(self.encoder.encode(texts), labels)
+        self.classes_ = sorted(set(labels))
         return self
 
-    def predict(self, texts: list[str]) -> Any:
-        return self.head.predict(self.encoder.encode(texts))
+    def fit_head(self, embeddings: Any, labels: list[str]) -> Callable[[Any], Any]:
+        return LogisticRegression(C=10, max_iter=1000).fit(embeddings, labels).predict_proba
+
+    def predict_proba(self, texts: list[str]) -> Any:
+        return self.head(self.encoder.encode(texts))
+
+
+class Margin(Logistic):
+    """Its scores are the cosines between the frozen embeddings and their class means."""
+
+    def fit_head(self, embeddings: Any, labels: list[str]) -> Callable[[Any], Any]:
+        means = [embeddings[np.equal(labels, label)].mean(0) for label in sorted(set(labels))]
+        return lambda queries: cosine_similarity(queries, means)
 
 
 class SetFit:
@@ -58,10 +72,11 @@ class SetFit:
                 trainer.train_embeddings(texts, labels)
                 self.training_seconds = time.perf_counter() - start
             trainer.train_classifier(texts, labels)
+        self.classes_ = self.model.model_head.classes_
         return self
 
-    def predict(self, texts: list[str]) -> Any:
-        return self.model.predict(texts)
+    def predict_proba(self, texts: list[str]) -> Any:
+        return self.model.predict_proba(texts, as_numpy=True)
 
 
 def tfidf() -> Any:
@@ -74,6 +89,7 @@ _ours = partial(FewShotClassifier, max_length=MAX_LENGTH)
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tfidf": tfidf,
     "logistic": Logistic,
+    "margin": Margin,
     "setfit": SetFit,
     "frozen": partial(_ours, ENCODER, label_names=False),
     "tart-minilm": partial(_ours, "tart-minilm"),

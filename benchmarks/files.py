@@ -31,8 +31,8 @@ def write_ordinary(source: Path) -> dict[str, str]:
     write("short.csv", [("id", "text"), (1, "Where is my card?")])
     write("huge.csv", [("id", "text"), (1, "Where is my card, please? " * 200_000)])
     return {
-        "clean.csv": f"{ROWS:,} rows, clean",
-        "messy.csv": f"{ROWS:,} rows, messy",
+        "clean.csv": f"{ROWS:,} rows, clean, on onnx-int8",
+        "messy.csv": f"{ROWS:,} rows, messy, on onnx-int8",
         "short.csv": "one short text",
         "huge.csv": "one text of 5 MB",
     }
@@ -73,7 +73,8 @@ def main(data: Path) -> None:
         if status != 2 or "the limit" not in notes:
             sys.exit(f"{name} was not refused by its limit: {notes}")
     for name, title in write_ordinary(data / "tasks/banking77").items():
-        results[title], status, notes = run("classify", name, "--examples", "examples.csv", "-o", f"labelled-{name}")
+        options = ["--examples", "examples.csv", *["--backend", "onnx-int8"] * ("rows" in title)]
+        results[title], status, notes = run("classify", name, *options, "-o", f"labelled-{name}")
         if status:
             sys.exit(notes)
     if Path("labelled-clean.csv").read_bytes() != Path("labelled-messy.csv").read_bytes():

@@ -2,11 +2,14 @@
 
 import argparse
 import time
+from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import torch
 from classifiers import CLASSIFIERS, MAX_LENGTH
+from sklearn.metrics import roc_auc_score
 
 from hf_fewshot.evaluation.results import Result
 from hf_fewshot.evaluation.scoring import percentages
@@ -16,15 +19,36 @@ from hf_fewshot.modeling.devices import device_name, find_device
 
 
 def score(name: str, problem: Problem, shots: int) -> dict[str, list[float]]:
-    (texts, labels), predictions, truths, seconds = problem.examples, [], [], []
+    (texts, labels), predictions, truths, figures = problem.examples, [], [], defaultdict(list)
     classes = {label: index for index, label in enumerate(sorted(set(labels)))}
     for support, queries in problem.draws[shots]:
         start = time.perf_counter()
         classifier = CLASSIFIERS[name]().fit([texts[row] for row in support], [labels[row] for row in support])
-        seconds.append(round(time.perf_counter() - start, 3))
-        predictions.append([classes[label] for label in classifier.predict([texts[row] for row in queries])])
+        figures["fit_seconds"].append(round(time.perf_counter() - start, 3))
         truths.append([classes[labels[row]] for row in queries])
-    return percentages(predictions, truths) | {"fit_seconds": seconds}
+        if not hasattr(classifier, "predict_proba"):
+            predictions.append([classes[label] for label in classifier.predict([texts[row] for row in queries])])
+            continue
+        probabilities = np.zeros((len(queries), len(classes)))
+        columns = [classes[label] for label in classifier.classes_]
+        probabilities[:, columns] = classifier.predict_proba([texts[row] for row in queries])
+        predictions.append(probabilities.argmax(1))
+        for measure, value in confidence_scores(probabilities, np.array(truths[-1]), name == "margin").items():
+            figures[measure].append(round(value, 4))
+    return percentages(predictions, truths) | figures
+
+
+def confidence_scores(scores: np.ndarray, truth: np.ndarray, by_margin: bool) -> dict[str, float]:
+    """How well confidence tells right labels from wrong, the calibration error in ten bins, and Brier's score."""
+    right, (second, confidence) = scores.argmax(1) == truth, np.sort(scores)[:, -2:].T
+    if by_margin:  # Its scores are cosines.
+        return {"auc": roc_auc_score(right, confidence - second)}
+    bins = np.minimum(10 * confidence, 9).astype(int)
+    return {
+        "auc": roc_auc_score(right, confidence),
+        "calibration_error": np.abs(np.bincount(bins, confidence - right)).sum() / len(truth),
+        "brier": np.square(scores - np.eye(scores.shape[1])[truth]).sum(1).mean(),
+    }
 
 
 def main() -> None:

@@ -64,7 +64,9 @@ part-paper-tasks() {
     numbers grad2task --draws 5 --test-rows 400 --model tart-minilm
 }
 
-part-int8() { for name in tart-minilm onnx-int8; do peer unseen "$name" int8 --shots 8 --draws 3; done; }
+confidence() { for name in "$@"; do peer unseen "$name" confidence --shots 8 --draws 2; done; }
+part-confidence() { confidence tart-minilm logistic margin setfit; }
+part-int8() { confidence tart-minilm onnx-int8; }
 
 # These are timed.
 timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }

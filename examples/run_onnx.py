@@ -17,7 +17,7 @@ from tokenizers import Tokenizer
 def main(folder: Path, texts: list[str]) -> None:
     session = InferenceSession(folder / "model.onnx")
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))  # It cuts and pads.
-    labels = json.loads((folder / "labels.json").read_text("utf-8"))["labels"]
+    about = json.loads((folder / "labels.json").read_text("utf-8"))
 
     encodings = tokenizer.encode_batch(texts)  # For a classifier of pairs, give (text, pair) tuples.
     inputs = {
@@ -27,7 +27,12 @@ def main(folder: Path, texts: list[str]) -> None:
     }
     feed = {item.name: np.array(inputs[item.name], dtype=np.int64) for item in session.get_inputs()}
     for probabilities in session.run(["probabilities"], feed)[0]:
-        print(json.dumps({"label": labels[probabilities.argmax()], "score": float(probabilities.max())}))
+        scores = list(zip(about["labels"], probabilities.tolist(), strict=True))
+        if about["multi_label"]:
+            print(json.dumps([{"label": label, "score": score} for label, score in scores if score > 0.5]))
+        else:
+            label, score = scores[probabilities.argmax()]
+            print(json.dumps({"label": label, "score": score}))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .classifier import FewShotClassifier
+    from .evaluation.assessment import evaluate
     from .modeling import (
         BertForGrad2Task,
         BertForProtoNet,
@@ -27,8 +28,14 @@ __all__ = [
     "Grad2TaskConfig",
     "ProtoNetConfig",
     "TARTConfig",
+    "evaluate",
 ]
-_HOMES = {"EpisodicTrainer": ".trainers", "EpisodicTrainingArguments": ".trainers", "FewShotClassifier": ".classifier"}
+_HOMES = {
+    "EpisodicTrainer": ".trainers",
+    "EpisodicTrainingArguments": ".trainers",
+    "FewShotClassifier": ".classifier",
+    "evaluate": ".evaluation.assessment",
+}
 
 
 def __getattr__(name: str) -> Any:

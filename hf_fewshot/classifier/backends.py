@@ -1,4 +1,4 @@
-"""What turns a batch of tokens into probabilities [texts, sorted classes]: PyTorch, or ONNX Runtime."""
+"""What turns a batch of tokens into probabilities [texts, sorted classes] and embeddings: PyTorch, or ONNX Runtime."""
 
 import hashlib
 import os
@@ -10,15 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..hub.checkpoint import Checkpoint, CheckpointError
 from ..hub.filenames import GRAPH_FILE, LABELS_FILE
 from ..modeling import FewShotModel
 from ..modeling.tokens import Inputs
-from .export import export_graph, write_export
-from .labels import stored_classes
+from .export import Outputs, export_graph, write_export
 
-Backend = Callable[[Inputs], np.ndarray]
+Backend = Callable[[Inputs], tuple[np.ndarray, Tensor]]
 BACKENDS = ("torch", "onnx", "onnx-int8")
 
 
@@ -30,12 +30,12 @@ def check_backend(name: Any) -> None:
 
 
 def torch_backend(model: FewShotModel) -> Backend:
-    columns = stored_classes(model.config).argsort(kind="stable")
-    model.eval()  # `Trainer` leaves dropout on.
+    outputs = Outputs(model, model.encoder.input_names, torch.float64).eval()  # `Trainer` leaves dropout on.
 
-    @torch.inference_mode()
-    def run(batch: Inputs) -> np.ndarray:
-        return model(**batch).logits.cpu().double().softmax(1).numpy()[:, columns]
+    @torch.no_grad()
+    def run(batch: Inputs) -> tuple[np.ndarray, Tensor]:
+        probabilities, embeddings = outputs(*(batch[name] for name in outputs.names if name in batch))
+        return probabilities.numpy(), embeddings
 
     return run
 
@@ -66,9 +66,11 @@ class OnnxBackend:
         """No longer, once the model has been fine-tuned."""
         return self._state == _state(model)
 
-    def __call__(self, batch: Inputs) -> np.ndarray:
+    def __call__(self, batch: Inputs) -> tuple[np.ndarray, Tensor]:
         session = self._session()
-        return session.run(None, {item.name: batch[item.name].long().numpy() for item in session.get_inputs()})[0]
+        inputs = {item.name: batch[item.name].long().numpy() for item in session.get_inputs()}
+        probabilities, embeddings = session.run(None, inputs)
+        return probabilities.astype(float), torch.from_numpy(embeddings)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_sessions": {}}

@@ -2,8 +2,7 @@
 
 import copy
 import os
-from collections.abc import Mapping
-from numbers import Integral
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -12,7 +11,6 @@ import numpy as np
 import torch
 from huggingface_hub import CommitInfo
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import f1_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,11 +24,15 @@ from ..modeling import FewShotModel, load_model
 from ..modeling.devices import find_device
 from ..modeling.loading import opened
 from ..modeling.saving import write_checkpoint
+from . import explanation, growth, novelty, suggestion
 from .backends import OnnxBackend, check_backend, torch_backend
+from .decisions import Judge
 from .examples import Examples, read_examples, write_examples
-from .inference import Labeller, fork_safe, learn_task
-from .labels import describe_classes, encode_labels, store_classes, stored_classes
-from .validation import check_examples, check_texts, split_examples
+from .inference import Batch, Labeller, fork_safe
+from .labels import store_classes, stored_classes
+from .learning import Lesson, learn_task
+from .scores import card_scores, compare
+from .validation import check_classes, check_count, check_descriptions, check_examples, check_texts, split_examples
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):
@@ -76,46 +78,43 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self.backend = backend
         self.progress = progress
 
-    def fit(self, texts: Any, labels: Any = None) -> Self:
-        """Learn from texts or (text, pair) tuples and their labels, or from a `Dataset` with `text` and `label`."""
-        texts, labels = check_examples(texts, labels)
-        if not isinstance(self.tune_steps, Integral) or isinstance(self.tune_steps, bool) or self.tune_steps < 0:
-            raise ValueError(f"tune_steps must be a whole number from 0, not {self.tune_steps!r}.")
-        check_backend(self.backend)
-        with torch.inference_mode(False), fork_safe():
-            classes, targets = encode_labels(labels)
-            names = describe_classes(classes, self.label_names, self.descriptions)
-            model = self._own_model()
-            model.bind(learn_task(model, texts, targets, names, self.tune_steps, self.progress))
-        store_classes(model.config, classes)
-        model.config.text_pairs = not isinstance(texts[0], str)
-        return self._set_fitted(model, list(zip(texts, labels, strict=True)))
+    def fit(self, texts: Any = (), labels: Any = None, classes: Any = None) -> Self:
+        """Learn from texts or (text, pair) tuples and their labels, or from a `Dataset` with `text` and `label`.
+
+        Lists of labels let a text have any number. `classes` may have no example: a list of labels, or a dict with a
+        description of each.
+        """
+        more, descriptions = check_classes(classes)
+        descriptions = check_descriptions(self.descriptions) | descriptions
+        texts, labels = check_examples(texts, labels, may_be_empty=bool(more))
+        return self._learn(Lesson(texts, labels, more, self.label_names, descriptions), self.model)
+
+    partial_fit = growth.partial_fit
+    explain = explanation.explain
+    novelty = novelty.novelty
+    suggest = suggestion.suggest
 
     @property
     def classes_(self) -> np.ndarray:
         return np.sort(stored_classes(self.model_.config))
 
-    def predict(self, texts: Any) -> np.ndarray:
-        """The likeliest label of each text."""
-        check_is_fitted(self)
-        texts = check_texts(texts)
-        with self._labeller().running(len(texts), self.progress) as labeller:
-            return self.classes_[labeller.best(texts)[0]]
+    def predict(
+        self, texts: Any, *, min_confidence: float | None = None, max_novelty: float | None = None
+    ) -> np.ndarray:
+        """The likeliest label of each text, or `None` where its confidence or `novelty` is past the given limit."""
+        judge = Judge(self._fitted_model(), min_confidence, max_novelty)
+        if min_confidence is None and max_novelty is None and not judge.multi_label:
+            return self._collect(texts, lambda batch: judge.labels(batch)[0], judge.classes[:0])
+        return self._collect(texts, judge.sure_labels, np.empty(0, object))
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """The probabilities [texts, classes], with columns in the order of `classes_`."""
-        check_is_fitted(self)
-        texts = check_texts(texts)
-        result = np.empty((len(texts), len(self.classes_)))
-        with self._labeller().running(len(texts), self.progress) as labeller:
-            for rows, batch in labeller.probabilities(texts):
-                result[rows] = batch
-        return result
+        none = np.empty((0, len(stored_classes(self._fitted_model().config))))
+        return self._collect(texts, lambda batch: batch.probabilities, none)
 
     def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
-        """The accuracy on labelled texts, given as they are to `fit`."""
-        labels, predictions = self._compare(texts, labels)
-        return float(np.average(predictions == labels, weights=sample_weight))
+        """The accuracy on labelled texts, given as they are to `fit`. A list of labels is right if all of it is."""
+        return float(np.average(compare(self, texts, labels).right, weights=sample_weight))
 
     def save_pretrained(
         self,
@@ -177,7 +176,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             classifier.model = loaded
         if not loaded.task:
             return classifier
-        classifier._set_fitted(loaded, read_examples(checkpoint.folder))
+        classifier._set_fitted(loaded, *read_examples(checkpoint.folder))
         if classifier.backend != "torch":
             graph = OnnxBackend.read(loaded, checkpoint, int8=classifier.backend == "onnx-int8")
             classifier._graphs = {classifier.backend: graph} if graph else {}
@@ -198,20 +197,53 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         eval_dataset: Any,
         tags: Any = None,
     ) -> None:
-        if include_examples and not getattr(self, "examples_", None):
+        if include_examples and getattr(self, "examples_", None) is None:
             raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
         metadata = {"tags": tags}
         if eval_dataset is not None:
-            labels, predictions = self._compare(*split_examples(eval_dataset))
-            _, (true, predicted) = np.unique(np.stack([labels, predictions]), return_inverse=True)
-            scores = {"accuracy": np.mean(true == predicted), "f1": f1_score(true, predicted, average="macro")}
-            metadata["eval_results"] = measured(scores, f"{len(labels)} test texts")
-        model = self.model_ if hasattr(self, "model_") else self._own_model()
+            outcome = compare(self, *split_examples(eval_dataset))
+            metadata["eval_results"] = measured(card_scores(outcome), f"{len(outcome.right)} test texts")
+        model = self.model_ if hasattr(self, "model_") else self._own_model(self.model)
         write_checkpoint(model, folder, name, include_encoder or model.config.base_encoder is None, metadata)
-        if include_examples and self.examples_:
-            write_examples(folder, self.examples_)
+        if include_examples and self.examples_ is not None:
+            write_examples(folder, self.examples_, self._descriptions)
         if hasattr(self, "model_") and self.backend != "torch":
             self._graph().write(model, folder)
+
+    def _learn(self, lesson: Lesson, source: Any) -> Self:
+        tune_steps = check_count(self.tune_steps, "tune_steps", 0)
+        check_backend(self.backend)
+        with torch.inference_mode(False), fork_safe():
+            model = self._own_model(source)
+            model.bind(learn_task(model, lesson, tune_steps, self.progress))
+        store_classes(model.config, lesson.classes)
+        model.config.update({"text_pairs": lesson.pairs, "label_names": bool(lesson.label_names)})
+        used = {label: lesson.descriptions[label] for label in lesson.classes if label in lesson.descriptions}
+        return self._set_fitted(model, list(zip(lesson.texts, lesson.labels, strict=True)), used)
+
+    def _lesson(self, purpose: str) -> Lesson:
+        """What it was fitted on."""
+        config = self._fitted_model().config
+        if self.examples_ is None:
+            raise ValueError(
+                f"{purpose} needs the examples, and this classifier was saved without them. "
+                "Save it with include_examples=True, or --include-examples."
+            )
+        texts, labels = [text for text, _ in self.examples_], [label for _, label in self.examples_]
+        return Lesson(texts, labels, self.classes_.tolist(), config.label_names, self._descriptions)
+
+    def _fitted_model(self) -> FewShotModel:
+        check_is_fitted(self)
+        return self.model_
+
+    def _collect(self, texts: Any, compute: Callable[[Batch], np.ndarray], like: np.ndarray) -> np.ndarray:
+        """What `compute` gives for each text, in an array of the same kind as the empty one, `like`."""
+        texts = check_texts(texts)
+        result = np.empty((len(texts), *like.shape[1:]), like.dtype)
+        with self._labeller().running(len(texts), self.progress) as labeller:
+            for batch in labeller.batches(texts):
+                result[batch.rows] = compute(batch)
+        return result
 
     def _labeller(self) -> Labeller:
         return Labeller(self.model_, torch_backend(self.model_) if self.backend == "torch" else self._graph())
@@ -225,28 +257,18 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             self._graphs = {self.backend: graph}
         return graph
 
-    def _compare(self, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The true and the predicted labels."""
-        texts, labels = check_examples(texts, labels)
-        predictions = self.predict(texts)
-        if isinstance(labels[0], str) != isinstance(self.classes_[0], str):
-            raise TypeError(f"labels[0] is {labels[0]!r}, but the classes are of type {self.model_.config.label_type}.")
-        return np.array(labels, dtype=object), predictions
-
-    def _set_fitted(self, model: FewShotModel, examples: Examples | None) -> Self:
-        self.model_, self.examples_ = model, examples
+    def _set_fitted(self, model: FewShotModel, examples: Examples | None, descriptions: dict[Any, str]) -> Self:
+        self.model_, self.examples_, self._descriptions = model, examples, descriptions
         self._graphs = {}
         return self
 
-    def _own_model(self) -> FewShotModel:
+    def _own_model(self, source: Any) -> FewShotModel:
         """A model that nobody else holds, so that binding a task to it changes no other object."""
-        if isinstance(self.model, FewShotModel):
-            return self._prepare(copy.deepcopy(self.model))
-        if not isinstance(self.model, str | os.PathLike | None):
-            raise TypeError(
-                f"model must be a Hub id, a folder or an hf-fewshot model, not {type(self.model).__name__}."
-            )
-        with opened(DEFAULT_MODEL if self.model is None else self.model, {}) as checkpoint:
+        if isinstance(source, FewShotModel):
+            return self._prepare(copy.deepcopy(source))
+        if not isinstance(source, str | os.PathLike | None):
+            raise TypeError(f"model must be a Hub id, a folder or an hf-fewshot model, not {type(source).__name__}.")
+        with opened(DEFAULT_MODEL if source is None else source, {}) as checkpoint:
             return self._prepare(load_model(checkpoint))
 
     def _prepare(self, model: Any) -> FewShotModel:

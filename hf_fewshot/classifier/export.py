@@ -17,26 +17,33 @@ from torch import Tensor, nn
 
 from ..hub.filenames import GRAPH_FILE, LABELS_FILE
 from ..modeling import FewShotModel
+from ..modeling.multilabel import is_multi_label
 from ..modeling.tokens import tokenize
 from ..modeling.weights import isolated
 from .labels import stored_classes
 
 _OPSET = 18
+_OUTPUTS = ["probabilities", "embeddings"]
 
 
-class _Probabilities(nn.Module):
-    def __init__(self, model: FewShotModel, names: list[str]) -> None:
+class Outputs(nn.Module):
+    """From the inputs of a bound model, in the order of `names`, to the probabilities and the embeddings."""
+
+    def __init__(self, model: FewShotModel, names: list[str], dtype: torch.dtype) -> None:
         super().__init__()
-        self.model, self.names = model, names
-        self.columns = torch.from_numpy(stored_classes(model.config).argsort(kind="stable"))
+        self.model, self.names, self.dtype = model, names, dtype
+        order = stored_classes(model.config).argsort(kind="stable")
+        self.columns = torch.tensor(model.config.class_rows or range(len(order)))[order]
 
-    def forward(self, *inputs: Tensor) -> Tensor:
-        logits = self.model(**dict(zip(self.names, inputs, strict=True))).logits
-        return logits.index_select(1, self.columns).softmax(1)
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        task = self.model.task or {}
+        embeddings = self.model.encoder(dict(zip(self.names, inputs, strict=False)), self.model._routes(task))
+        logits = self.model._logits(embeddings, task).cpu().to(self.dtype).index_select(1, self.columns)
+        return logits.sigmoid() if is_multi_label(task) else logits.softmax(1), embeddings
 
 
 def export_graph(model: FewShotModel, int8: bool) -> bytes:
-    """It takes the tokenizer's int64 [texts, tokens], and gives `probabilities` [texts, sorted classes]."""
+    """It takes the tokenizer's int64 [texts, tokens], and gives `probabilities` and `embeddings`."""
     with isolated(), torch.no_grad(), warnings.catch_warnings(action="ignore"):
         own: Any = copy.deepcopy(model, {id(model.tokenizer): model.tokenizer}).to("cpu", torch.float32).eval()
         if own.encoder.adapters:
@@ -46,12 +53,13 @@ def export_graph(model: FewShotModel, int8: bool) -> bytes:
         names = [name for name in sample if name in own.encoder.input_names]
         # The exporter that is built on `torch.export` takes ten times as long.
         torch.onnx.export(
-            _Probabilities(own, names).eval(),
+            Outputs(own, names, torch.float32).eval(),
             tuple(sample[name].long() for name in names),
             graph := io.BytesIO(),  # type: ignore[arg-type]
             input_names=names,
-            output_names=["probabilities"],
-            dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names} | {"probabilities": {0: "texts"}},
+            output_names=_OUTPUTS,
+            dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names}
+            | {name: {0: "texts"} for name in _OUTPUTS},
             opset_version=_OPSET,
             dynamo=False,
         )
@@ -92,6 +100,7 @@ def write_export(model: FewShotModel, graph: bytes, int8: bool, folder: Path) ->
     (folder / GRAPH_FILE).write_bytes(graph)
     about = {
         "labels": sorted(stored_classes(model.config).tolist()),
+        "multi_label": is_multi_label(model.task),
         "text_pairs": model.config.text_pairs,
         "precision": "int8" if int8 else "float32",
     }

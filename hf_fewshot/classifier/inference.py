@@ -4,19 +4,16 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..modeling import FewShotModel
-from ..modeling.base import Task
-from ..modeling.names import tokenize_classes
 from ..modeling.tokens import Text, length_batches, tokenize
 from .backends import Backend, OnnxBackend
 from .progress import progress_bar
-from .tuning import tune_adapters
 
 _CHUNK_SIZE = 2048  # texts that are sorted by length together
 _IMPORTING_PROCESS = os.getpid()
@@ -39,22 +36,10 @@ def fork_safe() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def learn_task(
-    model: FewShotModel, texts: Sequence[Text], targets: Tensor, names: Sequence[str], tune_steps: int, progress: bool
-) -> Task:
-    """`names` has a text for each class, which may be empty. Tuning changes the model."""
-    inputs, cut = tokenize(model.tokenizer, texts, model.config.max_length)
-    _note_cut(model, cut, len(texts), "examples")
-    if tune_steps:
-        with progress_bar("Tuning", tune_steps, progress) as advance:
-            tune_adapters(model, inputs, targets, tune_steps, advance)
-    with progress_bar("Learning", len(texts), progress) as advance, torch.no_grad():
-        # `adapt` is one call, so the bar counts what the encoder embeds, leaving out any passes for gradients.
-        def count(_encoder: torch.nn.Module, _inputs: object, embeddings: Tensor) -> None:
-            advance(0 if embeddings.requires_grad else len(embeddings))
-
-        with model.encoder.register_forward_hook(count):
-            return model.adapt(inputs, targets, tokenize_classes(model.tokenizer, names, model.config.max_length))
+class Batch(NamedTuple):
+    rows: np.ndarray  # positions in the texts
+    probabilities: np.ndarray  # [rows, sorted classes]
+    embeddings: Tensor  # [rows, embedding size]
 
 
 class Labeller:
@@ -70,27 +55,19 @@ class Labeller:
     def running(self, total: int, progress: bool) -> Iterator[Self]:
         with progress_bar("Labelling", total, progress) as self.advance, fork_safe():
             yield self
-        _note_cut(self.model, self._cut, self._seen, "texts", stacklevel=5)
+        note_cut(self.model, self._cut, self._seen, "texts", stacklevel=6)
 
-    def probabilities(self, texts: Sequence[Text]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield positions in `texts`, and the probabilities [positions, sorted classes] of the texts there."""
+    def batches(self, texts: Sequence[Text]) -> Iterator[Batch]:
         model = self.model
         check_pairs(model.config.text_pairs, texts)
         for start in range(0, len(texts), _CHUNK_SIZE):
             inputs, cut = tokenize(model.tokenizer, texts[start : start + _CHUNK_SIZE], model.config.max_length)
             self._cut += cut
             for rows, batch in length_batches(inputs, self._device):
-                probabilities = self._backend(batch)
+                probabilities, embeddings = self._backend(batch)
                 self._seen += len(rows)
                 self.advance(len(rows))
-                yield start + rows.numpy(), probabilities
-
-    def best(self, texts: Sequence[Text]) -> tuple[np.ndarray, np.ndarray]:
-        """Each text's likeliest class and its probability, without holding all the probabilities at once."""
-        best, confidence = np.empty(len(texts), dtype=int), np.empty(len(texts))
-        for rows, batch in self.probabilities(texts):
-            best[rows], confidence[rows] = batch.argmax(1), batch.max(1)
-        return best, confidence
+                yield Batch(start + rows.numpy(), probabilities, embeddings)
 
 
 def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:
@@ -100,7 +77,7 @@ def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:
         raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
 
 
-def _note_cut(model: FewShotModel, cut: int, total: int, noun: str, stacklevel: int = 4) -> None:
+def note_cut(model: FewShotModel, cut: int, total: int, noun: str, stacklevel: int) -> None:
     if cut:
         warnings.warn(
             f"{cut} of {total} {noun} were cut at max_length, {model.config.max_length} tokens.", stacklevel=stacklevel

@@ -11,34 +11,52 @@ from torch import Tensor
 from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
 from ..modeling.config import FewShotConfig
+from ..modeling.multilabel import is_multi_label
 from ..modeling.names import readable_names
 
 Label = str | int | float | bool
+Target = Label | list[Label]  # what one text is labelled with
 LABEL_TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
 
 
-def encode_labels(labels: Sequence[Label]) -> tuple[list[Label], Tensor]:
-    """The sorted classes, and the [texts, classes] targets."""
-    classes = sorted(set(labels))
+def as_labels(target: Target) -> list[Label]:
+    return target if isinstance(target, list) else [target]
+
+
+def find_classes(labels: Sequence[Target], more: Sequence[Label]) -> list[Label]:
+    """The sorted classes of the examples, and `more`."""
+    found = [*more, *(label for target in labels for label in as_labels(target))]
+    if odd := [label for label in found if type(label) is not type(found[0])]:
+        raise TypeError(f"The labels {found[0]!r} and {odd[0]!r} differ in type. Use labels of one type.")
+    if not (classes := sorted(set(found))):
+        raise ValueError("There are no examples with a label, and no classes.")
     if len(classes) < 2:
         raise ValueError(f"All the examples are of one class, {classes[0]!r}. Give examples of at least two classes.")
     check_task_size(len(labels), len(classes))
-    columns = {label: column for column, label in enumerate(classes)}
-    return classes, torch.eye(len(classes), dtype=torch.bool)[[columns[label] for label in labels]]
+    return classes
 
 
-def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Mapping[Any, str] | None) -> list[str]:
+def encode_labels(labels: Sequence[Target], classes: Sequence[Label]) -> Tensor:
+    """The [texts, classes] targets."""
+    columns, targets = (
+        {label: column for column, label in enumerate(classes)},
+        np.zeros((len(labels), len(classes)), bool),
+    )
+    for row, target in zip(targets, labels, strict=True):
+        row[[columns[label] for label in as_labels(target)]] = True
+    return torch.from_numpy(targets)
+
+
+def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Mapping[Any, str]) -> list[str]:
     """What the model reads about each class: its name, its description, both, or "" where it has neither."""
     if not isinstance(use_names, bool | np.bool_):
         raise TypeError("label_names must be True or False. To name the classes, give descriptions={label: name}.")
-    descriptions = {} if descriptions is None else descriptions
-    if not isinstance(descriptions, Mapping) or not all(isinstance(text, str) for text in descriptions.values()):
-        raise TypeError("descriptions must be a dict with a string for each label that it has.")
     known = set(classes)
     if unknown := [label for label in descriptions if label not in known]:
         warnings.warn(
             f"{len(unknown)} of {len(descriptions)} descriptions cannot be used: no example has the label "
-            f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}.",
+            f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}. A class with no example must be "
+            "given in classes, or by --class.",
             stacklevel=3,
         )
     names = readable_names(classes) if use_names else [""] * len(classes)
@@ -47,6 +65,10 @@ def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Ma
     if descriptions and sum(map(bool, texts)) == 1:
         warnings.warn("Classes are compared with each other, so the description of only one is not used.", stacklevel=3)
     return texts
+
+
+def has_label_lists(config: FewShotConfig) -> bool:
+    return is_multi_label(config.task_shapes)
 
 
 def store_classes(config: FewShotConfig, classes: Sequence[Label]) -> None:

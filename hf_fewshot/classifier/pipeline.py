@@ -8,10 +8,12 @@ from transformers import Pipeline
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
+from ..modeling.multilabel import is_multi_label
 from ..modeling.tokens import tokenize
-from .inference import check_pairs, learn_task
-from .labels import Label, describe_classes, encode_labels
-from .validation import check_examples, check_texts, row_text, split_examples
+from .inference import check_pairs
+from .labels import Label
+from .learning import Lesson, learn_task
+from .validation import check_descriptions, check_examples, check_texts, row_text, split_examples
 
 _LEARNING_OPTIONS = ("examples", "label_names", "descriptions")
 
@@ -19,7 +21,7 @@ _LEARNING_OPTIONS = ("examples", "label_names", "descriptions")
 class _Learned(NamedTuple):
     task: Task
     classes: list[Label]
-    pairs: bool
+    pairs: bool | None
 
 
 class FewShotClassificationPipeline(Pipeline):
@@ -66,11 +68,8 @@ class FewShotClassificationPipeline(Pipeline):
     def _learn(self, examples: Any = None, label_names: bool = True, descriptions: Any = None) -> _Learned:
         if examples is None:
             raise TypeError("examples is missing. Give a few texts for each label: examples={label: [text, ...], ...}.")
-        texts, labels = check_examples(*split_examples(examples))
-        classes, targets = encode_labels(labels)
-        names = describe_classes(classes, label_names, descriptions)
-        task = learn_task(self.model, texts, targets, names, tune_steps=0, progress=False)
-        return _Learned(task, classes, pairs=not isinstance(texts[0], str))
+        lesson = Lesson(*check_examples(*split_examples(examples)), [], label_names, check_descriptions(descriptions))
+        return _Learned(learn_task(self.model, lesson), lesson.classes, lesson.pairs)
 
     def _sanitize_parameters(
         self, learned: _Learned | None = None, **options: Any
@@ -95,6 +94,8 @@ class FewShotClassificationPipeline(Pipeline):
         return {"logits": self.model.classify(inputs, learned.task), "sequence": sequence}
 
     def postprocess(self, outputs: Any, learned: _Learned, top_k: int | None = None) -> Any:  # type: ignore[override]
-        scores, order = outputs["logits"][0].double().softmax(0).sort(descending=True, stable=True)
+        logits = outputs["logits"][0].double()
+        scores = logits.sigmoid() if is_multi_label(learned.task) else logits.softmax(0)
+        scores, order = scores.sort(descending=True, stable=True)
         labels = [learned.classes[index] for index in order[:top_k]]
         return {"sequence": outputs["sequence"], "labels": labels, "scores": scores[:top_k].tolist()}

@@ -25,15 +25,15 @@ def tune_adapters(
 
     Only classes of two examples or more can take part. Like `adapt`, this does not depend on the examples' order.
     """
-    support = prepare_support(inputs, targets)
-    classes = sorted((column.nonzero().flatten() for column in support.targets.T), key=Tensor.tolist)
-    classes = [rows for rows in classes if len(rows) > 1]
     weights = [weight for name, weight in model.named_parameters() if ".bottleneck_" in name]
     if not weights:
         raise ValueError("tune_steps trains a transformer's adapters, and this model has none.")
-    if len(classes) < 2:
-        warnings.warn("Tuning is left out, since it needs two classes of two examples or more.", stacklevel=5)
+    if (targets.sum(0) > 1).sum() < 2:
+        warnings.warn("Tuning is left out, since it needs two classes of two examples or more.", stacklevel=6)
         return
+    support, model.config.tuned = prepare_support(inputs, targets[:, targets.any(0)]), True
+    classes = sorted((column.nonzero().flatten() for column in support.targets.T), key=Tensor.tolist)
+    classes = [rows for rows in classes if len(rows) > 1]
     with torch.no_grad():
         description = model._describe(support)
     generator = torch.Generator().manual_seed(model.config.seed)

@@ -2,26 +2,29 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Set
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ..modeling.tokens import Text
-from .labels import LABEL_TYPES, Label
+from .labels import LABEL_TYPES, Label, Target
 
 
-def check_examples(texts: Any, labels: Any) -> tuple[list[Text], list[Label]]:
+def check_examples(texts: Any, labels: Any, may_be_empty: bool = False) -> tuple[list[Text], list[Target]]:
     feature = getattr(labels, "features", None)
     if labels is None and _is_dataset(texts):
         labels = _dataset_column(texts, "label")
         feature = _features(texts)["label"]
     texts = check_texts(texts)
-    if labels is None:
+    if labels is None and (texts or not may_be_empty):
         raise TypeError("labels is missing. Give one label for each text.")
-    labels = _check_labels(labels, getattr(feature, "names", None))
+    labels = _check_targets(
+        () if labels is None else labels, getattr(getattr(feature, "feature", feature), "names", None)
+    )
     if len(texts) != len(labels):
         raise ValueError(f"texts and labels differ in length: {len(texts)} texts and {len(labels)} labels.")
-    if not texts:
+    if not texts and not may_be_empty:
         raise ValueError("There are no examples: texts and labels are empty.")
     return texts, labels
 
@@ -73,21 +76,55 @@ def row_text(item: Any) -> Any:
     return item["text"] if item.get("text_pair") is None else (item["text"], item["text_pair"])
 
 
-def _check_labels(labels: Any, names: list[str] | None) -> list[Label]:
+def check_classes(classes: Any) -> tuple[list[Label], dict[Any, str]]:
+    """The labels and descriptions in a list of labels, or in a dict with a description of each."""
+    given = (
+        list(classes)
+        if isinstance(classes, Mapping | Set)
+        else _as_list(() if classes is None else classes, "classes", 1)
+    )
+    labels = [_check_label(label, f"classes[{index}]", None) for index, label in enumerate(given)]
+    return labels, check_descriptions(classes) if isinstance(classes, Mapping) else {}
+
+
+def check_descriptions(descriptions: Any) -> dict[Any, str]:
+    descriptions = {} if descriptions is None else descriptions
+    if not isinstance(descriptions, Mapping) or not all(isinstance(text, str) for text in descriptions.values()):
+        raise TypeError("descriptions must be a dict with a string for each label that it has.")
+    return {_plain(label): text for label, text in descriptions.items()}
+
+
+def check_count(value: Any, name: str, least: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
+    return int(value)
+
+
+def _check_targets(labels: Any, names: list[str] | None) -> list[Target]:
     """`names` are those of a Dataset's `ClassLabel` column."""
-    checked: list[Label] = []
+    checked: list[Target] = []
     for index, given in enumerate(_as_list(labels, "labels", max_columns=1)):
-        label = _plain(given)
-        if _is_missing(label) or (isinstance(label, str) and not label.strip()) or (names and label < 0):
-            raise ValueError(f"labels[{index}] is missing ({label!r}). Label that example or leave it out.")
-        if type(label) not in LABEL_TYPES.values():
-            raise TypeError(
-                f"labels[{index}] is of type {type(label).__name__}. Give each text one string, number or boolean."
-            )
-        checked.append(names[label] if names else label)
+        if isinstance(given := _plain(given), list | tuple | Set | np.ndarray):
+            own = [_check_label(label, f"a label in labels[{index}]", names) for label in given]
+            if len(set(own)) < len(own) and set(own) <= {0, 1}:
+                raise ValueError(
+                    f"labels[{index}] is {own}. Give a list of the text's labels, and not a 0 or 1 a class."
+                )
+            checked.append(sorted(dict.fromkeys(own), key=lambda label: (type(label).__name__, label)))
+        else:
+            checked.append(_check_label(given, f"labels[{index}]", names))
         if type(checked[-1]) is not type(checked[0]):
-            raise TypeError(f"labels[0] is {checked[0]!r} but labels[{index}] is {label!r}. Use labels of one type.")
+            raise TypeError(f"labels[0] is {checked[0]!r} but labels[{index}] is {given!r}. Use labels of one type.")
     return checked
+
+
+def _check_label(given: Any, where: str, names: list[str] | None) -> Label:
+    label = _plain(given)
+    if _is_missing(label) or (isinstance(label, str) and not label.strip()) or (names and label < 0):
+        raise ValueError(f"{where} is missing ({label!r}). Label that example or leave it out.")
+    if type(label) not in LABEL_TYPES.values():
+        raise TypeError(f"{where} is of type {type(label).__name__}. A label is a string, a number or a boolean.")
+    return names[label] if names else label
 
 
 def _as_list(values: Any, name: str, max_columns: int) -> list[Any]:

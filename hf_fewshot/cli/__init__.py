@@ -4,11 +4,13 @@ import typer
 
 from .benchmark import benchmark
 from .classify import classify
+from .evaluate import evaluate
 from .export import export
 from .fit import fit
 from .messages import reporting
 from .predict import predict
 from .publish import publish
+from .suggest import suggest
 from .train import train
 
 app = typer.Typer(
@@ -19,5 +21,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (classify, fit, predict, export, train, benchmark, publish):
+for command in (classify, fit, predict, evaluate, suggest, export, train, benchmark, publish):
     app.command()(reporting()(command))

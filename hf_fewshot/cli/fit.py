@@ -6,28 +6,34 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..data.columns import Columns
-from ..data.extraction import extract_examples
+from ..data.extraction import Examples, extract_examples
 from ..data.reading import read_table
 from ..hub.filenames import EXAMPLES_FILE
 from ..hub.staging import check_folder_destination
 from ..limits import check_task_size
 from . import options
-from .learning import learn
+from .learning import is_saved, learn, learn_more
 from .messages import note
+from .output import check_inputs
 
 
 def fit(
-    examples: Annotated[
-        str, Argument(help=f"A few labelled texts of each class: {options.SOURCES}.", show_default=False)
-    ],
     output: Annotated[Path, Option("--output", "-o", help="The folder to save to.", show_default=False)],
+    examples: Annotated[
+        str | None, Argument(help=f"A few labelled texts of each class: {options.SOURCES}.", show_default=False)
+    ] = None,
+    add: Annotated[
+        bool, Option("--add", help="Add to the classifier in that folder, which was saved with --include-examples.")
+    ] = False,
     model: options.Model = None,
     label_names: options.LabelNames = True,
     descriptions: options.Descriptions = None,
+    classes: options.Classes = None,
     tune_steps: options.TuneSteps = 0,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
+    label_separator: options.LabelSeparator = None,
     header: options.Header = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
@@ -40,18 +46,23 @@ def fit(
 ) -> None:
     """Learn from the examples and save the classifier."""
     check_folder_destination(output)
-    if Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
+    check_inputs(None, examples, descriptions)
+    if examples is None and not classes:
+        raise ValueError("Give a file of examples, or name the classes with --class.")
+    if add and (model or not is_saved(str(output))):
+        raise ValueError(f"--add goes on from a classifier in {output}. That must be there, and --model not given.")
+    if examples is not None and Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
-    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding)
-    support = extract_examples(read_table(examples, columns, sheet), columns, check_task_size)
-    classifier = learn(
-        support,
-        model,
-        descriptions,
-        label_names=label_names,
-        tune_steps=tune_steps,
-        max_length=max_length,
-        device=device,
-    )
+    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding, label_separator)
+    support = Examples([], [])
+    if examples is not None:
+        table = read_table(examples, columns, sheet)
+        support = extract_examples(table, columns, check_task_size, fewest_classes=1 if add or classes else 2)
+    settings = {"label_names": label_names, "tune_steps": tune_steps, "max_length": max_length, "device": device}
+    if add:
+        classifier = learn_more(str(output), support, descriptions, classes, **settings)
+        include_examples, include_encoder = True, include_encoder or classifier.model_.config.includes_encoder
+    else:
+        classifier = learn(support, model, descriptions, classes, **settings)
     classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
     note(f"Saved a classifier of {len(classifier.classes_)} classes to {output}.")

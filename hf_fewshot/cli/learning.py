@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.descriptions import read_descriptions
-from ..data.extraction import Examples
+from ..data.extraction import Examples, all_labels, like_classes
 from ..hub.shipped import shipped_folders
 from ..hub.staging import whole_checkpoint
 
@@ -13,15 +13,37 @@ if TYPE_CHECKING:
     from ..classifier import FewShotClassifier
 
 
-def learn(examples: Examples, model: str | None, descriptions: str | None, **params: Any) -> "FewShotClassifier":
-    """`descriptions` is a file, and `params` are the classifier's."""
+def learn(
+    examples: Examples, model: str | None, descriptions: str | None, classes: list[str] | None, **params: Any
+) -> "FewShotClassifier":
+    """`descriptions` is a file, `classes` need no example, and `params` are the classifier's."""
     if model is not None and model not in shipped_folders() and not Path(model).expanduser().is_file():
         _check_folder(model, hub_id=r"\w[\w.-]*(/\w[\w.-]*)?")
-    described = read_descriptions(descriptions, examples.labels) if descriptions else None
+    more, described = _more_classes(all_labels(examples.labels), classes, descriptions)
 
     from ..classifier import FewShotClassifier
 
-    return FewShotClassifier(model, descriptions=described, progress=True, **params).fit(*examples)
+    return FewShotClassifier(model, descriptions=described, progress=True, **params).fit(*examples, more)
+
+
+def learn_more(
+    folder: str, examples: Examples, descriptions: str | None, classes: list[str] | None, **params: Any
+) -> "FewShotClassifier":
+    classifier = load_fitted(folder, **params)
+    labels = like_classes(examples.labels, known := classifier.classes_.tolist())
+    more, described = _more_classes(known + all_labels(labels), classes, descriptions)
+    return classifier.set_params(descriptions=described).partial_fit(examples.texts, labels, known + more)
+
+
+def _more_classes(
+    labels: list[Any], classes: list[str] | None, descriptions: str | None
+) -> tuple[list[Any], dict[Any, str] | None]:
+    more = like_classes(classes or [], labels)
+    return more, read_descriptions(descriptions, labels + more) if descriptions else None
+
+
+def is_saved(name: str) -> bool:
+    return (folder := Path(name).expanduser()).is_dir() and (whole_checkpoint(folder) / "config.json").exists()
 
 
 def check_saved(name: str) -> None:
@@ -40,10 +62,10 @@ def load_fitted(name: str, **params: Any) -> "FewShotClassifier":
 
 
 def _check_folder(name: str, hub_id: str) -> None:
-    if not (folder := Path(name).expanduser()).is_dir():
+    if not Path(name).expanduser().is_dir():
         if not re.fullmatch(hub_id, name):
             raise ValueError(f"'{name}' is not a folder with a model, and not a Hub id.")
-    elif not (whole_checkpoint(folder) / "config.json").exists():
+    elif not is_saved(name):
         raise ValueError(f"'{name}' is not a model: it has no config.json.")
 
 

@@ -10,6 +10,10 @@ from ..hub.shipped import DEFAULT_MODEL
 SOURCES = "a CSV, TSV, Excel, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
 
 Texts = Annotated[str, Argument(help=f"The texts to label: {SOURCES}.", show_default=False)]
+Examples = Annotated[
+    str | None,
+    Option(help="A few labelled texts of each class, in any such form.", show_default="the texts that have a label"),
+]
 Classifier = Annotated[str, Argument(help="The folder that `fit` saved to, or a Hub id.", show_default=False)]
 Output = Annotated[
     Path | None,
@@ -31,6 +35,10 @@ Descriptions = Annotated[
     str | None,
     Option(help="A file with the columns label and description: a sentence about each class.", show_default=False),
 ]
+Classes = Annotated[
+    list[str] | None,
+    Option("--class", help="A class that needs no example, by its name. Repeat it for several.", show_default=False),
+]
 TuneSteps = Annotated[int, Option(min=0, help="Train the adapters on the examples for this many steps, such as 30.")]
 TextColumn = Annotated[
     list[str] | None, Option(help="The column with the texts. Repeat it to join several.", show_default="found")
@@ -39,6 +47,9 @@ PairColumn = Annotated[
     str | None, Option(help="The column with each pair's second text.", show_default="found by name")
 ]
 LabelColumn = Annotated[str | None, Option(help="The column with the examples' labels.", show_default="found")]
+LabelSeparator = Annotated[
+    str | None, Option(help="Let a text have several labels, with this between them, such as ';'.", show_default=False)
+]
 Header = Annotated[
     bool | None, Option(help="Whether the first row is a header, where its names do not tell.", show_default="found")
 ]
@@ -51,6 +62,19 @@ Sheet = Annotated[
         "--sheet", "--split", help="A workbook's sheet, by name or number, or a dataset's split.", show_default=False
     ),
 ]
+ExamplesSheet = Annotated[
+    str | None, Option("--examples-sheet", "--examples-split", help="The same for --examples.", show_default=False)
+]
+MinConfidence = Annotated[
+    float | None,
+    Option(min=0, max=1, help="Leave rows of lower confidence for review, such as 0.8.", show_default=False),
+]
+MaxNovelty = Annotated[
+    float | None,
+    Option(min=0, max=1, help="Leave rows that lie far from every class for review, such as 0.95.", show_default=False),
+]
+TopK = Annotated[int, Option(min=0, help="Add this many likeliest classes, with their probabilities.")]
+Explain = Annotated[bool, Option("--explain", help="Add the runner-up class and the three nearest examples.")]
 MaxLength = Annotated[int | None, Option(help="The tokens of each text that are read.", show_default="the model's")]
 Device = Annotated[
     str | None, Option(help="Where to run, such as cpu or cuda:1.", show_default="a GPU if there is one")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,15 @@ _CELL_WIDTH = 200  # The characters of a cell that a terminal shows.
 
 
 def check_output(output: Path | None, *inputs: str | None) -> None:
-    if output is None:
-        return
-    check_writable(output)
-    if output.exists() and any(_is_same(output, name) for name in inputs if name):
+    if output is not None:
+        check_writable(output)
+    check_inputs(output, *inputs)
+
+
+def check_inputs(output: Path | None, *inputs: str | None) -> None:
+    if inputs.count(STANDARD_INPUT) > 1:
+        raise ValueError("Standard input can be read only once. Give '-' for one input, and files for the others.")
+    if output is not None and output.exists() and any(_is_same(output, name) for name in inputs if name):
         raise ValueError(f"-o {output} would overwrite an input. Choose another name.")
 
 
@@ -39,28 +45,28 @@ def put_out(labelling: AbstractContextManager[Table], output: Path | None, escap
         if output is not None:
             write_table(rows, output, escape_formulas)
         elif sys.stdout.isatty():
-            grid = _grid(rows)
+            grid = [list(map(_shown, row.cells)) for row in rows.rows()]
         else:
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
             write_delimited(rows, sys.stdout, ",", escape_formulas)
     if output is not None:
         note(f"Wrote {rows.size} rows to {output}.")
     elif grid is not None:
-        from rich.console import Console
-
-        Console().print(grid)
+        print_table(rows.header, grid)
 
 
-def _grid(rows: Table) -> Any:
-    from rich import box, table, text
+def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    """Markup and escape codes in it do nothing."""
+    from rich import box, console, table, text
 
-    def shown(cell: Any) -> text.Text:
-        content = cell_text(cell)
-        return text.Text(printable(content[:_CELL_WIDTH]) + "…" * (len(content) > _CELL_WIDTH))
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for name in header:
+        grid.add_column(text.Text(_shown(name)), overflow="fold")
+    for row in rows:
+        grid.add_row(*(text.Text(_shown(cell)) for cell in row))
+    console.Console().print(grid)
 
-    grid = table.Table(box=box.SIMPLE_HEAD)
-    for name in rows.header:
-        grid.add_column(shown(name), overflow="fold")
-    for row in rows.rows():
-        grid.add_row(*map(shown, row.cells))
-    return grid
+
+def _shown(cell: Any) -> str:
+    content = cell_text(cell)
+    return printable(content[:_CELL_WIDTH]) + "…" * (len(content) > _CELL_WIDTH)

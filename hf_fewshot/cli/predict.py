@@ -1,5 +1,9 @@
 """`hf-fewshot predict`."""
 
+from typing import Annotated
+
+from typer import Option
+
 from ..data.columns import Columns
 from ..data.extraction import Fields
 from ..data.reading import read_table
@@ -8,12 +12,18 @@ from . import options
 from .labelling import labelled
 from .learning import check_saved, load_fitted
 from .output import check_output, put_out
+from .results import Extras
 
 
 def predict(
     classifier: options.Classifier,
     texts: options.Texts,
     output: options.Output = None,
+    min_confidence: options.MinConfidence = None,
+    max_novelty: options.MaxNovelty = None,
+    top_k: options.TopK = 0,
+    explain: options.Explain = False,
+    label_separator: Annotated[str, Option(help="What stands between a text's labels, if it has several.")] = ";",
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     header: options.Header = None,
@@ -32,4 +42,5 @@ def predict(
     if output is not None:
         check_writable(output, queries.table)
     loaded = load_fitted(classifier, max_length=max_length, device=device, backend=backend)
-    put_out(labelled(queries, loaded, known={}), output, escape_formulas)
+    extras = Extras(min_confidence, max_novelty, top_k, explain, label_separator)
+    put_out(labelled(queries, loaded, {}, extras), output, escape_formulas)

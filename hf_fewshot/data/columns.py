@@ -30,6 +30,7 @@ class Columns(NamedTuple):
     label: str | None = None
     header: bool | None = None  # whether there is one, where no name tells
     encoding: str | None = None  # in place of a guess
+    separator: str | None = None  # between a cell's labels, if a text may have several
 
     @property
     def names(self) -> list[str]:
@@ -43,6 +44,10 @@ class Columns(NamedTuple):
 
         pair, label = (name if applies(name) else None for name in (self.pair, self.label))
         return self._replace(text=tuple(filter(applies, self.text)), pair=pair, label=label)
+
+    def has_label_column(self, table: Table) -> bool:
+        """Whether one is named, or has a usual name and something in it."""
+        return bool(self.label) or any(table.columns[index].filled for index in matches(table.header, *NAMES["label"]))
 
     def choose(self, table: Table, labelled: bool, partly: bool = False) -> "Choice":
         """With `partly`, some of the texts are known to have no label."""

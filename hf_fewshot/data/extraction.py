@@ -3,7 +3,9 @@
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .cells import cell_text, cell_value, is_blank
@@ -22,7 +24,9 @@ class Fields:
     """The text and label of each row of a table, from the columns that are chosen here."""
 
     def __init__(self, table: Table, columns: Columns, labelled: bool, partly: bool = False) -> None:
-        self.table = table
+        if columns.separator == "":
+            raise ValueError("--label-separator must not be empty. Give one such as ';'.")
+        self.table, self.separator = table, columns.separator
         self.choice: Choice = columns.choose(table, labelled, partly)
         warnings.warn(f"{table.name}: {self.choice.describe(table)}.", stacklevel=2)
 
@@ -35,35 +39,54 @@ class Fields:
         return text if self.choice.pair is None else (text, cell_text(self._cell(row, self.choice.pair)))
 
     def label(self, row: Row) -> Any:
-        """The row's label as a string, number or boolean, or `None` if it has none."""
-        if self.choice.label is None or (label := cell_value(self._cell(row, self.choice.label))) is None:
+        """The row's label as a string, number or boolean, or `None` if it has none. With a separator, a list."""
+        if (column := self.choice.label) is None:
             return None
-        if (names := self.table.columns[self.choice.label].class_names) and isinstance(label, int):
-            return names[label] if 0 <= label < len(names) else None
-        return label if isinstance(label, str | int | float) else cell_text(label)
+        if isinstance(cell := row.cells[column], list):
+            if self.separator:
+                return [label for item in cell if (label := self._label(item)) is not None]
+            if cell:
+                raise ValueError(
+                    f"{self.table.where(row)}: {self.table.header[column]!r} must hold a single value. "
+                    "To give a text several labels, use --label-separator."
+                )
+        if (label := self._label(self._cell(row, column))) is None or not self.separator:
+            return label
+        parts = map(str.strip, label.split(self.separator)) if isinstance(label, str) else [label]
+        return [part for part in parts if not is_blank(part)]
 
     def examples(
-        self, rows: Iterable[Row] | None = None, check_size: Callable[[int, int], None] | None = None
+        self,
+        rows: Iterable[Row] | None = None,
+        check_size: Callable[[int, int], None] | None = None,
+        fewest_classes: int = 2,
     ) -> Examples:
         """From all rows or the given ones. `check_size` gets the numbers of examples and classes, as they grow."""
-        name, texts, labels, classes = self.table.name, [], [], set()
+        name, texts, targets, classes = self.table.name, [], [], set[str]()
         for row in self.table.rows() if rows is None else rows:
-            if (label := self.label(row)) is not None and (text := self.text(row)) is not None:
+            if (target := self.label(row)) is not None and (text := self.text(row)) is not None:
                 texts.append(text)
-                labels.append(label)
+                targets.append(target)
                 if check_size:
-                    classes.add(spelling_key(cell_text(label)))
+                    classes.update(spelling_key(cell_text(label)) for label in all_labels([target]))
                     check_size(len(texts), len(classes))
-        if not texts:
+        if not (labels := all_labels(targets)):
             raise ValueError(f"{name} has no examples: no row has both a text and a label.")
         if len(set(map(type, labels))) > 1:
             warnings.warn(f"{name}: the labels are of several types, so all are read as text.", stacklevel=2)
             labels = list(map(cell_text, labels))
         if isinstance(labels[0], str):
             labels = merge_spellings(name, labels)
-        if len(set(labels)) == 1:
+        if len(set(labels)) < fewest_classes:
             raise ValueError(f"{name} has examples of only one class, {labels[0]!r}. Add examples of another.")
-        return Examples(texts, labels)
+        return Examples(texts, _regrouped(labels, targets))
+
+    def _label(self, cell: Any) -> Any:
+        if is_blank(label := cell_value(cell)):
+            return None
+        if (names := self.table.columns[self.choice.label or 0].class_names) and isinstance(label, int):
+            return names[label] if 0 <= label < len(names) else None
+        return label if isinstance(label, str | int | float) else cell_text(label)
 
     def _cell(self, row: Row, column: int) -> Any:
         """`None` stands for every kind of blank."""
@@ -72,12 +95,38 @@ class Fields:
         return None if isinstance(cell, list | dict) or is_blank(cell) else cell
 
 
-def extract_examples(table: Table, columns: Columns, check_size: Callable[[int, int], None] | None = None) -> Examples:
+def extract_examples(
+    table: Table, columns: Columns, check_size: Callable[[int, int], None] | None = None, fewest_classes: int = 2
+) -> Examples:
     """The texts and labels of the rows that have both."""
-    examples = Fields(table, columns, labelled=True).examples(check_size=check_size)
+    examples = Fields(table, columns, labelled=True).examples(check_size=check_size, fewest_classes=fewest_classes)
     if skipped := table.size - len(examples.texts):
         warnings.warn(f"{table.name}: rows with no text or no label are skipped: {skipped}.", stacklevel=2)
     return examples
+
+
+def all_labels(targets: Iterable[Any]) -> list[Any]:
+    """The labels one after another, also where a text has a list of them."""
+    return [label for target in targets for label in (target if isinstance(target, list) else [target])]
+
+
+def like_classes(targets: Sequence[Any], classes: Sequence[Any]) -> list[Any]:
+    """Labels from another source, in the spelling and type of `classes`."""
+    known = {spelling_key(cell_text(label)): label for label in classes}
+
+    def converted(label: Any) -> Any:
+        if classes and type(classes[0]) in (int, float):
+            with suppress(ValueError):
+                return type(classes[0])(cell_text(label))
+        return cell_text(label) if classes and isinstance(classes[0], str) else label
+
+    return _regrouped([known.get(spelling_key(cell_text(it)), converted(it)) for it in all_labels(targets)], targets)
+
+
+def _regrouped(labels: Iterable[Any], targets: Sequence[Any]) -> list[Any]:
+    """The reverse of `all_labels`."""
+    rest = iter(labels)
+    return [list(dict.fromkeys(islice(rest, len(it)))) if isinstance(it, list) else next(rest) for it in targets]
 
 
 def spelling_key(label: str) -> str:

@@ -19,4 +19,4 @@ def gelu(values: Tensor) -> Tensor:
 def use_steady_gelu(backbone: nn.Module) -> None:
     for module in backbone.modules():
         if isinstance(module, GELUActivation):
-            module.act = gelu
+            module.act = gelu  # type: ignore[assignment]

@@ -27,6 +27,7 @@ from .config import MIN_LENGTH, FewShotConfig
 from .encoder import TextEncoder
 from .layers import layer_emphasis
 from .loading import load, opened
+from .multilabel import MULTI_LABEL, is_multi_label
 from .prototypes import ClassEstimator, ClassStatistics
 from .saving import write_checkpoint
 from .support import Support, prepare_support
@@ -104,6 +105,8 @@ class FewShotModel(PreTrainedModel):
         """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
         if self.task:  # What the config says about an earlier task must not outlive it.
             self.config.update({"id2label": None, "label_type": "str", "text_pairs": None, "class_rows": None})
+        if is_multi_label(task) or self.config.problem_type == MULTI_LABEL:
+            self.config.problem_type = MULTI_LABEL if is_multi_label(task) else None
         self.bound_task = nn.Module()
         for name, value in task.items():
             kept = value.detach().to(self.device).clone(memory_format=torch.contiguous_format)
@@ -157,7 +160,11 @@ class FewShotModel(PreTrainedModel):
                 "This model has no task. Fit it with FewShotClassifier, use the few-shot-classification pipeline, "
                 "load it with num_labels to fine-tune it, or pass support_inputs and support_targets."
             )
-        loss: Any = None if labels is None else self._loss(logits, labels.to(logits.device), task) + drift
+        loss: Any = None
+        if labels is not None and is_multi_label(task):
+            loss = nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits))
+        elif labels is not None:
+            loss = self._loss(logits, labels.to(logits.device), task) + drift
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
     def set_max_length(self, max_length: int) -> None:
@@ -238,19 +245,29 @@ class FewShotModel(PreTrainedModel):
         load_adapter(self.encoder.backbone, os.fspath(peft_model_id), **options)
 
     def _head(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> Task:
+        emphasis, statistics = self._statistics(embeddings, targets, named)
+        with torch.autocast(embeddings.device.type, enabled=False):
+            return {**emphasis, **self._fit_head(statistics)}
+
+    def _statistics(
+        self, embeddings: Tensor, targets: Tensor, named: Tensor | None
+    ) -> tuple[dict[str, Tensor], ClassStatistics]:
+        """The part of a task that weighs the layers, and the classes under it."""
         targets = targets.to(embeddings.device)
         named = torch.zeros_like(targets[:, 0], dtype=torch.bool) if named is None else named.to(embeddings.device)
         with torch.autocast(embeddings.device.type, enabled=False):
             emphasis = {}
             if self.config.inner_layers and self.config.weigh_layers:
                 emphasis["emphasis"] = layer_emphasis(embeddings, targets * ~named[:, None], self.encoder.width)
-            statistics = self.estimator(embeddings * emphasis.get("emphasis", 1), targets, named)
-            return {**emphasis, **self._fit_head(statistics)}
+            return emphasis, self.estimator(embeddings * emphasis.get("emphasis", 1), targets, named)
 
     def _logits(self, embeddings: Tensor, task: Task) -> Tensor:
         task = {name: value.to(embeddings) for name, value in task.items()}
         with torch.autocast(embeddings.device.type, enabled=False):
-            return self._score(embeddings * task.get("emphasis", 1), task)
+            embeddings = embeddings * task.get("emphasis", 1)
+            if is_multi_label(task):
+                return nn.functional.linear(embeddings, task["weights"], task["biases"])
+            return task.get("sharpness", 1) * self._score(embeddings, task)
 
     # What a method supplies.
 

@@ -9,6 +9,7 @@ from transformers.configuration_utils import SubConfigSpec
 
 from ..hub.checkpoint import CheckpointError
 from .class_names import assign_names
+from .multilabel import MULTI_LABEL, is_multi_label
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 8
@@ -74,6 +75,8 @@ class FewShotConfig(PreTrainedConfig):
     trainable_task: bool = False
     label_type: Literal["str", "int", "float", "bool"] = "str"
     text_pairs: bool | None = None
+    label_names: bool = True  # whether the labels were read as evidence
+    tuned: bool = False  # whether the adapters were trained on a classifier's examples
     class_rows: list[int] | None = None  # each class's row of the task, if the classes were put in another order
     # Of any type, since run_glue.py assigns labels as its files have them. They are kept as strings.
     id2label: Any = None
@@ -117,8 +120,12 @@ class FewShotConfig(PreTrainedConfig):
             raise ValueError(
                 "distillation and inner_layers need the layers' own states, so projection_size must be None."
             )
-        if len(self.id2label or ()) < 2 or self.problem_type not in (None, "single_label_classification"):
-            raise ValueError("These models choose one of two or more classes, so num_labels and problem_type must too.")
+        kind = MULTI_LABEL if is_multi_label(self.task_shapes) else "single_label_classification"
+        if len(self.id2label or ()) < 2 or self.problem_type not in (None, kind):
+            raise ValueError(
+                f"num_labels must be 2 or more, and this model's problem_type is {kind!r}. "
+                "A model gives several labels to a text if FewShotClassifier was fitted on lists of labels."
+            )
 
 
 def check_format(settings: Mapping[str, Any], name: str) -> None:

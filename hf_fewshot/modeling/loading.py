@@ -47,7 +47,9 @@ _IGNORED_OPTIONS = {
     "use_safetensors",
     "weights_only",
 }
-_TASK_SETTINGS = {"task_shapes", "trainable_task", "label_type", "text_pairs", "class_rows", "id2label", "label2id"}
+_TASK_SETTINGS = {
+    *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows", "id2label", "label2id")
+}
 _ORIGIN_SETTINGS = {"encoder_config", "base_encoder", "base_revision", "base_sample", "includes_encoder"}
 
 

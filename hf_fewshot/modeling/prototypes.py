@@ -15,6 +15,7 @@ _PART_SIZE = 4096
 _LARGEST_SIZE = 128  # Beyond this many classes or examples a class, the learned rule is not extrapolated.
 _COVARIANCE_PRIOR = 20  # With this many examples, their covariance has half of its full weight.
 _AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
+_LONE_NAME_REACH = 0.6  # Names differ more than class means do, so a class with no example would lie too far out.
 
 
 class ClassStatistics(NamedTuple):
@@ -128,7 +129,8 @@ def _align_names(names: Tensor, means: Tensor, has_examples: Tensor) -> tuple[Te
         return names, names.new_zeros(())
     own, means = names[has_examples], means[has_examples]
     agreement = cosine_similarity((own - own.mean(0)).flatten(), (means - means.mean(0)).flatten(), dim=0)
-    return names - own.mean(0) + means.mean(0), agreement.detach()
+    reach = torch.where(has_examples, 1, _LONE_NAME_REACH)[:, None]
+    return reach * (names - own.mean(0)) + means.mean(0), agreement.detach()
 
 
 def _solve_ridge(gram: Tensor, right: Tensor) -> Tensor:

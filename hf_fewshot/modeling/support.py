@@ -13,6 +13,7 @@ class Support(NamedTuple):
     inputs: Inputs
     targets: Tensor  # [texts, classes] of bool
     named: Tensor  # [texts] of bool: which are names of classes, and not examples
+    places: Tensor  # [texts]: where each example stood as it was given
 
 
 def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None = None) -> Support:
@@ -34,7 +35,7 @@ def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None
     if empty := (~targets.any(0)).nonzero().flatten().tolist():
         raise ValueError(f"The classes {empty} have no example. Give them one, or pass class_inputs.")
     order = _canonical_order(inputs, targets).to(device)
-    return Support(select(inputs, order), targets[order], order >= count)
+    return Support(select(inputs, order), targets[order], order >= count, order)
 
 
 def _canonical_order(inputs: Inputs, targets: Tensor) -> Tensor:

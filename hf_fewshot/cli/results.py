@@ -1,0 +1,89 @@
+"""The columns that labelling adds to a table."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..data.cells import cell_text
+from ..data.table import Column
+
+if TYPE_CHECKING:
+    from ..classifier import FewShotClassifier
+    from ..classifier.inference import Batch
+
+_NEAREST, _TEXT_WIDTH = 3, 200
+
+
+class Extras(NamedTuple):
+    """The options that change or add columns."""
+
+    min_confidence: float | None = None
+    max_novelty: float | None = None
+    top_k: int = 0
+    explain: bool = False
+    separator: str | None = None
+
+    @property
+    def review(self) -> bool:
+        return self.min_confidence is not None or self.max_novelty is not None
+
+
+class ResultColumns:
+    def __init__(self, classifier: "FewShotClassifier", extras: Extras) -> None:
+        from ..classifier.decisions import Judge
+        from ..classifier.explanation import Explainer
+
+        self.extras, self.judge = extras, Judge(classifier.model_, extras.min_confidence, extras.max_novelty)
+        self.explainer = Explainer(classifier, _NEAREST) if extras.explain else None
+        self.left = 0  # for review
+        self.top_k = min(extras.top_k, len(self.judge.classes))
+        prediction = Column("prediction")
+        for label in self.judge.classes.tolist():
+            prediction.note(label)
+        label, number, text = prediction.types, {float}, {str}
+        target = text if self.judge.multi_label else label
+        kinds: dict[str, Any] = {"prediction": target, "confidence": number}
+        if extras.max_novelty is not None:
+            kinds["novelty"] = number
+        if extras.review:
+            kinds |= {"review": text, "guess": target}
+        for rank in range(1, self.top_k + 1):
+            kinds |= {f"top{rank}_label": label, f"top{rank}_probability": number}
+        if self.explainer:
+            kinds |= {"runner_up": label, "runner_up_probability": number}
+            for rank in range(1, self.explainer.count + 1):
+                kinds |= {f"nearest{rank}_text": text, f"nearest{rank}_label": target}
+        self.columns = [Column(name, types=types) for name, types in kinds.items()]
+
+    def given(self, target: Any) -> list[Any]:
+        """The cells of a row that is not labelled by the classifier."""
+        return [self._target(target), *[None] * (len(self.columns) - 1)]
+
+    def cells(self, batch: "Batch") -> list[list[Any]]:
+        from ..classifier.novelty import novelty_of
+
+        labels, confidence = self.judge.labels(batch)
+        rows = [[self._target(it), _rounded(value)] for it, value in zip(labels.tolist(), confidence, strict=True)]
+        if self.extras.max_novelty is not None:
+            for row, value in zip(rows, novelty_of(self.judge.model, batch.embeddings), strict=True):
+                row.append(_rounded(value))
+        if self.extras.review:
+            for row, doubt in zip(rows, self.judge.doubts(batch).tolist(), strict=True):
+                row += [doubt, row[0]] if doubt else [None, None]
+                row[0], self.left = (None, self.left + 1) if doubt else (row[0], self.left)
+        if self.top_k:
+            for row, probabilities in zip(rows, batch.probabilities, strict=True):
+                for column in (-probabilities).argsort(kind="stable")[: self.top_k]:
+                    row += [self.judge.classes.item(column), _rounded(probabilities[column])]
+        if self.explainer:
+            for row, explanation in zip(rows, self.explainer(batch), strict=True):
+                row += [explanation.runner_up, _rounded(explanation.runner_up_probability)]
+                for text, label, _ in explanation.nearest:
+                    text = text if isinstance(text, str) else "\n".join(text)
+                    row += [text[:_TEXT_WIDTH] + "…" * (len(text) > _TEXT_WIDTH), self._target(label)]
+        return rows
+
+    def _target(self, target: Any) -> Any:
+        return (self.extras.separator or ";").join(map(cell_text, target)) if isinstance(target, list) else target
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(float(value), 4)

@@ -1,0 +1,109 @@
+"""The commands and flags that say how far to trust the labels."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hf_fewshot import FewShotClassifier, evaluate
+
+from ..tiny import LABELS, QUERIES, TEXTS
+from .test_commands import CLASSIFY, rows, run, workspace  # noqa: F401
+
+
+def test_doubtful_and_unknown_rows_are_left_for_review(encoder):
+    classifier = FewShotClassifier(encoder).fit(TEXTS, LABELS)
+    confidence, novelty = classifier.predict_proba(QUERIES).max(1), classifier.novelty(QUERIES)
+    limits = {"min_confidence": np.sort(confidence)[-2:].mean(), "max_novelty": np.sort(novelty)[-2:].mean()}
+    result = run(*CLASSIFY, "--model", encoder, *(f"--{key.replace('_', '-')}={it}" for key, it in limits.items()))
+    _, *table = rows(result.stdout)
+    assert [row["prediction"] or None for row in table] == classifier.predict(QUERIES, **limits).tolist()
+    assert [row["prediction"] + row["guess"] for row in table] == classifier.predict(QUERIES).tolist()
+    assert [row["review"] == "unknown" for row in table] == (novelty == novelty.max()).tolist()
+    assert [float(row["novelty"]) for row in table] == pytest.approx(novelty, abs=1e-4)
+    assert f"left for review: {sum(bool(row['review']) for row in table)}." in result.stderr
+
+
+def test_top_k_and_explain_agree_with_python_and_keep_their_types(encoder):
+    numbers = [len(label) * 10 + ord(label[0]) for label in LABELS]
+    classifier = FewShotClassifier(encoder).fit(TEXTS, numbers)
+    classifier.save_pretrained("saved", include_examples=True)
+    assert run("predict", "saved", "inbox.csv", "--top-k", 9, "--explain", "-o", "out.parquet").exit_code == 0
+    table = pd.read_parquet("out.parquet")[1:]
+    for (_, row), explanation in zip(table.iterrows(), classifier.explain(QUERIES), strict=True):
+        assert (row.top1_label, row.top2_label, row.runner_up) == (explanation.label, *[explanation.runner_up] * 2)
+        assert row.top1_probability + row.top2_probability + row.top3_probability == pytest.approx(1, abs=1e-3)
+        assert (row.nearest3_text, row.nearest3_label) == explanation.nearest[2][:2]
+    assert "top4_label" not in table
+
+
+def test_evaluate_prints_and_writes_the_report(encoder):
+    classifier = FewShotClassifier(encoder).fit(TEXTS, LABELS)
+    result = run("evaluate", "examples.csv", "--model", encoder, "-o", "report.html")
+    assert result.stdout.startswith(evaluate(classifier).summary)
+    assert "Learning curve" in Path("report.html").read_text()
+
+    classifier.save_pretrained("saved")
+    Path("test.csv").write_text("text,label\nfig pear,FRUIT\nfog,\x1b[31m[bold]new\n")
+    result = run("evaluate", "saved", "--test", "test.csv")
+    assert result.stdout.startswith(evaluate(classifier, ["fig pear", "fog"], ["fruit", "new"]).summary)
+    assert ("[bold]new" in result.stdout, "\x1b" in result.stdout, "FRUIT" in result.stdout) == (True, False, False)
+
+
+def test_suggest_gives_whole_rows_in_order(encoder):
+    picks = FewShotClassifier(encoder).fit(TEXTS, LABELS).suggest(QUERIES, 3)
+    result = run("suggest", "inbox.csv", "--examples", "examples.csv", "--model", encoder, "-n", 3)
+    assert rows(result.stdout) == [{"id": f"00{row + 1}", "message": QUERIES[row]} for row in picks]
+
+
+def test_fit_adds_examples_and_classes(encoder):
+    run("fit", "examples.csv", "-o", "saved", "--model", encoder, "--include-examples")
+    Path("more.csv").write_text("text,label\nlime fig,Fruit\n")
+    assert run("fit", "more.csv", "-o", "saved", "--add").exit_code == 0
+    assert run("fit", "-o", "saved", "--add", "--class", "ship").exit_code == 0
+    expected = FewShotClassifier(encoder).fit([*TEXTS, "lime fig"], [*LABELS, "fruit"], ["ship"]).predict_proba(QUERIES)
+    np.testing.assert_allclose(FewShotClassifier.from_pretrained("saved").predict_proba(QUERIES), expected, atol=1e-6)
+
+
+def test_classify_takes_names_alone(encoder):
+    result = run("classify", "inbox.csv", "--model", encoder, "--class", "snow", "--class", "pear plum")
+    labels = [row["prediction"] for row in rows(result.stdout)]
+    assert (labels[1], labels[3]) == ("pear plum", "snow")
+
+
+def test_a_separator_gives_several_labels(encoder):
+    cells = [*LABELS, "Vehicle | fruit", "|"]
+    pd.DataFrame({"text": [*TEXTS, "fig bus", "the", *QUERIES], "label": cells + [""] * 4}).to_csv(
+        "sheet.csv", index=False
+    )
+    lists = [*([label] for label in LABELS), ["fruit", "vehicle"], []]
+    pd.DataFrame({"text": [*TEXTS, "fig bus", "the"], "label": lists}).to_parquet("lists.parquet")
+    expected = [
+        "|".join(own) for own in FewShotClassifier(encoder).fit([*TEXTS, "fig bus", "the"], lists).predict(QUERIES)
+    ]
+    options = ("--model", encoder, "--label-separator", "|")
+    table = rows(run("classify", "sheet.csv", *options).stdout)
+    assert [row["prediction"] for row in table[9:]] == ["vehicle|fruit", "", *expected]
+    table = rows(run("classify", "inbox.csv", "--examples", "lists.parquet", *options).stdout)
+    assert [row["prediction"] for row in table[1:]] == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit -o new", "--class"),
+        ("fit examples.csv -o new --add", "must be there"),
+        ("fit examples.csv -o saved --add", "--include-examples"),
+        ("predict saved inbox.csv --explain", "--include-examples"),
+        ("predict saved inbox.csv --min-confidence 80", "min-confidence"),
+        ("evaluate saved", "--include-examples"),
+        ("evaluate saved --no-label-names", "fitted already"),
+        ("evaluate examples.csv -o report.csv", "ends in .html"),
+        ("fit examples.csv -o new --label-separator=", "must not be empty"),
+    ],
+)
+def test_a_mistake_is_one_message(encoder, command, message):
+    FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained("saved")
+    result = run(*command.split())
+    assert (result.exit_code, message in result.stderr, result.stdout) == (2, True, "")

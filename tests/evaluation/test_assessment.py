@@ -1,0 +1,96 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+from hf_fewshot import FewShotClassifier, evaluate
+
+from ..tasks import task
+from ..tiny import LABELS, TEXTS
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_scores_on_test_texts_are_scikit_learns(classifier):
+    texts = list(task(6, size=5)["text"])
+    labels = ["fruit", "vehicle", "weather", "new", "fruit"] * 6
+    report, predictions = evaluate(classifier, texts, labels), classifier.predict(texts)
+    classes = [score.label for score in report.classes]
+    precision, recall, _, sizes = precision_recall_fscore_support(labels, predictions, labels=classes, zero_division=0)
+    assert classes == ["fruit", "vehicle", "weather", "new"]
+    np.testing.assert_allclose(
+        [[value or 0 for value in score[1:]] for score in report.classes], np.c_[precision, recall, sizes]
+    )
+    matrix = confusion_matrix(labels, predictions, labels=classes) * (1 - np.eye(4, dtype=int))
+    assert set(report.confusions) == {
+        (classes[row], classes[column], matrix[row, column]) for row, column in np.argwhere(matrix)
+    }
+    assert report.interval[0] < report.accuracy == classifier.score(texts, labels) < report.interval[1]
+    assert (report.size, report.cross_validated, report.coverage[0]) == (30, False, (0, 1, report.accuracy))
+
+
+def test_cross_validation_equals_fitting_without_each_example(encoder):
+    texts, labels = [*TEXTS[:4], "bus"], [0] * 4 + [1]
+    others = [[row for row in range(5) if row != held] for held in range(4)]
+    fits = [FewShotClassifier(encoder).fit(np.take(texts, rows), np.take(labels, rows)) for rows in others]
+    expected = np.mean([fit.predict([text])[0] == 0 for fit, text in zip(fits, texts, strict=False)])
+    report = evaluate(FewShotClassifier(encoder).fit(texts, labels))
+    assert (report.accuracy, report.size, report.cross_validated) == (expected, 4, True)
+
+
+def test_labels_that_mean_nothing_score_near_chance_even_with_copies(encoder):
+    texts, labels = list(task(2, size=30)["text"]), np.random.default_rng(0).integers(2, size=60).tolist()
+    report = evaluate(FewShotClassifier(encoder).fit(texts * 3, labels * 3))
+    assert 0.3 < report.accuracy < 0.65
+
+
+def test_a_wrong_label_and_a_repeat_are_found(encoder):
+    texts = [
+        f"{word} {word} {word} {word} {other}" for word in ("fig", "bus") for other in ("a", "the", "and", ":", "")
+    ]
+    report = evaluate(FewShotClassifier(encoder).fit([*texts, "Fig  fig fig fig a."], [0] * 5 + [1] * 6))
+    assert report.suspects[0][:4] == (10, "Fig  fig fig fig a.", 1, 0)
+    assert report.repeats == [([0, 10], texts[0], [0, 1])]
+
+
+@pytest.mark.parametrize("lists", [False, True])
+def test_the_page_stands_alone_and_shows_texts_as_text(encoder, tmp_path, lists):
+    markup = '</title><img src="x" onerror="alert(1)"> {{ 7 * 7 }}'
+    labels = [markup if label == "fruit" else label for label in LABELS]
+    classifier = FewShotClassifier(encoder).fit(
+        [f"{text} <script>" for text in TEXTS], [[it] for it in labels] if lists else labels
+    )
+    evaluate(classifier).save_html(tmp_path / "report.html")
+    page = Page(tmp_path / "report.html")
+    assert not {"script", "img", "link"} & set(page.tags)
+    assert not {"src", "href", "onerror"} & page.attributes
+    assert page.tags.count("svg") == 2
+    assert page.tags.count("circle") > len(TEXTS)
+    assert all(part in page.text for part in (markup, "apple pear <script>", "Confusion matrix", "Learning curve"))
+
+
+def test_what_cannot_be_estimated_says_why(encoder, tmp_path):
+    FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained(tmp_path)
+    for classifier, message in [
+        (FewShotClassifier(encoder).fit(["fig", "bus"], [0, 1]), "two different examples"),
+        (FewShotClassifier(encoder, tune_steps=1).fit(TEXTS, LABELS), "tuned on the examples"),
+        (FewShotClassifier.from_pretrained(tmp_path), "include_examples"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            evaluate(classifier)
+        report = evaluate(classifier, ["fig"], classifier.classes_[:1])
+        report.save_html(tmp_path / "report.html")
+        assert report.size == 1
