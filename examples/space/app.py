@@ -1,0 +1,24 @@
+"""`hf-fewshot demo` as a Hugging Face Space."""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+MODEL = None  # the default, or a shipped name or Hub id
+
+with TemporaryDirectory() as folder:
+    # The package comes from the wheel beside this file. It is pure Python, so unpacking installs it.
+    if len(wheels := list(Path(__file__).parent.glob("hf_fewshot-*.whl"))) != 1:
+        sys.exit("Put one wheel of hf-fewshot beside app.py, as README.md says.")
+    with ZipFile(wheels[0]) as wheel:
+        wheel.extractall(folder)
+    sys.path.insert(0, folder)
+
+    from hf_fewshot.demo.server import load_learner, serving
+
+    # A Space says where to listen in GRADIO_SERVER_NAME. Elsewhere it is the loopback address.
+    with serving(load_learner(MODEL), os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"), None) as demo:
+        print(f"The demo is at {demo.local_url}", flush=True)
+        demo.block_thread()
