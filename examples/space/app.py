@@ -16,9 +16,9 @@ with TemporaryDirectory() as folder:
         wheel.extractall(folder)
     sys.path.insert(0, folder)
 
-    from hf_fewshot.demo.server import load_learner, serving
+    from hf_fewshot.demo.server import load_learner, serving, wait
 
     # A Space says where to listen in GRADIO_SERVER_NAME. Elsewhere it is the loopback address.
     with serving(load_learner(MODEL), os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"), None) as demo:
         print(f"The demo is at {demo.local_url}", flush=True)
-        demo.block_thread()
+        wait(demo)

@@ -22,8 +22,8 @@ def demo(
     if not host.strip():
         raise ValueError("--host is empty. Give an address, such as 127.0.0.1.")
 
-    from ..demo.server import load_learner, serving
+    from ..demo.server import load_learner, serving, wait
 
     with serving(load_learner(model), host, port) as page:
         note(f"The demo is at {page.local_url} until Ctrl-C.")
-        page.block_thread()
+        wait(page)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -36,7 +37,7 @@ def check_file(path: Path) -> None:
     with suppress(EOFError, OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error, pa.ArrowException):
         for more_bytes, more_lines in _parts(path):
             check(path.name, (size := size + more_bytes) / 1e6, UNPACKED_MEGABYTES, "MB when unpacked")
-            check(path.name, lines := lines + more_lines, LINES, "lines")
+            check(path.name, lines := lines + more_lines, LINES, "lines or items")
 
 
 def _parts(path: Path) -> Iterator[tuple[int, int]]:
@@ -57,4 +58,14 @@ def _parts(path: Path) -> Iterator[tuple[int, int]]:
         check(path.name, stored / 1e6, UNPACKED_MEGABYTES, "MB when unpacked")
         yield from ((batch.nbytes, 0) for batch in parquet.iter_batches(8))  # A value that repeats is stored once.
     else:
-        yield 0, max(content.count(b"\n"), content.count(b"\r"))
+        yield 0, max(content.count(b"\n"), content.count(b"\r"), _json_items(content))
+
+
+def _json_items(content: bytes) -> int:
+    """The length of a JSON document, or of the longest list in its top object. It may be all on one line."""
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        return 0
+    parts = [document, *document.values()] if isinstance(document, dict) else [document]
+    return max((len(part) for part in parts if isinstance(part, list | dict)), default=0)

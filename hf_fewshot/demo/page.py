@@ -13,7 +13,7 @@ from .sheet import Learner, Reading
 from .view import render
 from .visit import FORMATS, SAMPLE, Visit
 
-_HEADERS = {"found": None, "a header": True, "data": False}
+_HEADERS = {"automatic": None, "a header": True, "data": False}
 _KEPT_SECONDS = 3600
 _SAVE = "file => { if (file) Object.assign(document.createElement('a'), {href: file.url, download: ''}).click() }"
 _TITLE = "<h1>hf-fewshot</h1><p>Label a few texts, and get the rest labelled.</p>"
@@ -37,9 +37,9 @@ def build_page(learn: Learner) -> gr.Blocks:
                 ending = gr.Dropdown(FORMATS, label="Format", container=False, filterable=False)
                 save_table = gr.Button("Download the table", size="md")
                 save_classifier = gr.Button("Download the classifier", size="md")
-                with_examples = gr.Checkbox(label="with the examples' texts", container=False)
+                with_examples = gr.Checkbox(label="Include the examples' texts", container=False, elem_id="texts")
                 download = gr.DownloadButton(visible="hidden")
-            with gr.Column(min_width=320):
+            with gr.Column(min_width=280):
                 view = gr.HTML(
                     render(Visit()),
                     js_on_load=Path(__file__).with_name("view.js").read_text("utf-8"),
@@ -53,14 +53,15 @@ def build_page(learn: Learner) -> gr.Blocks:
             return {state: visit, view: render(visit), sample: gr.update(visible=visit.sheet is None)}
 
         def on_control(listen: Callable[..., Any], action: Callable[..., Path | None], *inputs: Any) -> None:
-            """If the action gives a file, the browser saves it."""
+            """The action waits for the labels that are on their way. If it gives a file, the browser saves it."""
 
             def act(visit: Visit, *values: Any) -> dict[Any, Any]:
                 file = action(visit, *values)
                 return shown(visit) | {download: file and str(file)}
 
             outputs = [state, view, sample, download]
-            acted = listen(act, [state, *inputs], outputs, show_progress_on=view, api_visibility="private")
+            waited = listen(lambda: None, concurrency_id="view", api_visibility="private")
+            acted = waited.then(act, [state, *inputs], outputs, show_progress_on=view, api_visibility="private")
             acted.success(None, download, js=_SAVE)
 
         def on_view(listen: Callable[..., Any], action: Callable[[Visit, gr.EventData], None]) -> None:
@@ -94,8 +95,8 @@ def _reading_options() -> list[Any]:
     """The inputs of `_reading`."""
     names = ("Text column", "Label column", "Sheet", "Encoding")
     return [
-        *(gr.Textbox(label=name, placeholder="found", max_lines=1) for name in names),
-        gr.Radio(list(_HEADERS), value="found", label="First row"),
+        *(gr.Textbox(label=name, placeholder="automatic", max_lines=1) for name in names),
+        gr.Radio(list(_HEADERS), value="automatic", label="First row"),
         gr.Checkbox(True, label="Use the file's labels"),
     ]
 

@@ -1,6 +1,7 @@
 """Serve the page, with all that Gradio would send elsewhere or share among visitors turned off."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from . import limits
 from .page import build_page
 from .sheet import Learner
 
+_FONT = gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700))  # It comes with Gradio.
 _VISITS = 200  # Past this, the one that has been idle longest is dropped.
 
 
@@ -35,7 +37,7 @@ def serving(learn: Learner, host: str, port: int | None) -> Iterator[gr.Blocks]:
                 quiet=True,
                 max_file_size=limits.MEGABYTES * 10**6,
                 state_session_capacity=_VISITS,
-                theme=gr.themes.Default(primary_hue="indigo"),  # Its fonts come with Gradio.
+                theme=gr.themes.Default(primary_hue="indigo", font=[_FONT, "sans-serif"]),
                 css_paths=Path(__file__).with_name("page.css"),
                 footer_links=[],
                 share=False,
@@ -52,6 +54,12 @@ def serving(learn: Learner, host: str, port: int | None) -> Iterator[gr.Blocks]:
             yield page
         finally:
             page.close(verbose=False)
+
+
+def wait(page: gr.Blocks) -> None:
+    """Until an interrupt. Gradio's own wait then takes seconds to stop if a tab is open."""
+    while page.is_running:
+        time.sleep(1)
 
 
 @contextmanager

@@ -71,6 +71,7 @@ def download(page, name, folder):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:::gradio", "ignore:.*cut at max_length")
 def test_two_visitors_label_their_own_files(new_visitor, rows, tmp_path):
     page, other = new_visitor(), new_visitor()
     sheet, error = page.locator("#sheet"), page.locator("#sheet .error")

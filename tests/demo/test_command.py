@@ -6,7 +6,6 @@ import sys
 import tomllib
 from pathlib import Path
 
-import gradio
 import pytest
 import typer
 import yaml
@@ -35,7 +34,7 @@ def test_it_listens_on_the_loopback_address_whatever_gradios_variables_say(encod
 
     monkeypatch.setenv("GRADIO_SERVER_NAME", "127.0.0.2")
     monkeypatch.setenv("GRADIO_RUN_HISTORY", "True")
-    monkeypatch.setattr(gradio.Blocks, "block_thread", look)
+    monkeypatch.setattr("hf_fewshot.demo.server.wait", look)
     result = run("--model", encoder, "--port", port)
     assert result.exit_code == 0
     assert f"http://127.0.0.1:{port}/" in result.stderr

@@ -148,6 +148,7 @@ BAD_FILES = {
     "packed.gz": (gzip.compress(b"a" * (20 * 10**6 + 1), 1), "more than 20 MB when unpacked"),
     "rows.txt": (b"apple\n" * 51, "more than 50 rows"),
     "lines.txt": (b"apple\r" * 101, "more than 100 lines"),
+    "items.json": (json.dumps({"data": ["apple"] * 101}).encode(), "more than 100 lines or items"),
     "lines.xlsx": (workbook, "more than 100 lines"),
     "rows.parquet": (lambda path: pq.write_table(pa.table({"text": ["a"] * 51}), path), "more than 50 rows"),
     "repeats.parquet": (lambda path: pq.write_table(pa.table({"text": ["a" * 10**6] * 21}), path), "when unpacked"),
