@@ -4,6 +4,7 @@ import typer
 
 from .benchmark import benchmark
 from .classify import classify
+from .demo import demo
 from .evaluate import evaluate
 from .export import export
 from .fit import fit
@@ -21,5 +22,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (classify, fit, predict, evaluate, suggest, export, train, benchmark, publish):
+for command in (classify, fit, predict, evaluate, suggest, export, train, benchmark, publish, demo):
     app.command()(reporting()(command))
