@@ -45,6 +45,20 @@ def curves(metric: str, *references: str) -> str:
     return table([f"{'macro F1' if metric == 'f1' else metric}, %, by shots", *map(str, columns)], rows)
 
 
+def confidence(*references: str) -> str:
+    """Means over all the tasks, and again over those of any result that has fewer."""
+    results = read(references)
+    measures = {"calibration_error": "calibration error", "brier": "Brier score", "auc": "AUC"}
+    rows = []
+    for tasks in sorted({tuple(sorted(result.cells)) for result in results.values()}, key=len, reverse=True):
+        for heading, result in results.items():
+            if result.cells.keys() >= set(tasks):
+                known = result.cells[tasks[0]][str(SHOTS)]
+                cells = [figure(mean(result, SHOTS, key, tasks), ".3f") if key in known else "" for key in measures]
+                rows.append([heading, str(len(tasks)), *cells])
+    return table(["", "tasks", *measures.values()], rows)
+
+
 def leads(*references: str) -> str:
     """Means, each with its paired difference from the first row."""
     results = read(references)

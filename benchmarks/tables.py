@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 import yaml
-from comparisons import curves, kinds, leads, peers
+from comparisons import confidence, curves, kinds, leads, peers
 
 from hf_fewshot.evaluation.results import Result
 from hf_fewshot.evaluation.tables import differences, figure, means, table
@@ -22,7 +22,6 @@ COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
     "banking77": [
         ("accuracy, %", ("accuracy",), 1),
         ("above frozen", ("above_frozen",), 1),
-        ("mean confidence, %", ("confidence",), 1),
         ("seconds", ("seconds",), 1),
         ("peak memory, GB", ("peak_gb",), 2),
     ],
@@ -59,6 +58,33 @@ COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
         ("after one epoch", ("epoch 1",), 1),
         ("after two", ("epoch 2",), 1),
         ("saved and loaded", ("reloaded",), 1),
+    ],
+    "trust_audit": [("wrong labels found, %", ("found",), 0), ("other examples listed, %", ("others",), 0)],
+    "trust_coverage": [("share labelled, %", ("share",), 0), ("accuracy on those, %", ("accuracy",), 1)],
+    "trust_estimate": [
+        ("estimate less that, points", ("bias",), 1),
+        ("absolute error, points", ("error",), 1),
+        ("within the interval, %", ("inside",), 0),
+    ],
+    "trust_labels": [
+        ("F1", ("ours",), 1),
+        ("logistic regression's", ("logistic",), 1),
+        ("difference", ("gain",), 1),
+        ("AUC", ("ours_auc",), 3),
+        ("logistic regression's", ("logistic_auc",), 3),
+    ],
+    "trust_names": [("all texts", ("all",), 1), ("that class's", ("own",), 1), ("the others'", ("others",), 1)],
+    "trust_novelty": [
+        ("AUC of novelty", ("auc",), 3),
+        ("AUC of low confidence", ("confidence_auc",), 3),
+        ("unknown texts above 0.9, %", ("caught",), 0),
+        ("known texts above 0.9, %", ("lost",), 0),
+    ],
+    "trust_suggest": [
+        ("before", ("before",), 1),
+        ("random picks", ("random",), 1),
+        ("suggested", ("suggested",), 1),
+        ("difference", ("gain",), 1),
     ],
     "task_embeddings": [
         ("AUC of the features", ("features_auc",), 2),
@@ -119,7 +145,7 @@ def _joined(values: Iterable[float]) -> str:
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
     functions: dict[str, Any] = {
-        function.__name__: function for function in (script, ladder, tasks, curves, kinds, leads, peers)
+        function.__name__: function for function in (script, ladder, tasks, confidence, curves, kinds, leads, peers)
     }
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
