@@ -66,7 +66,6 @@ def classify(folder: Path, flags: list[str], test: list[Row]) -> dict[str, float
         rows = list(csv.DictReader(file))
     return {
         "accuracy": accuracy([row["prediction"] for row in rows], test),
-        "confidence": 100 * float(np.mean([float(row["confidence"]) for row in rows])),
         "seconds": seconds,
         "peak_gb": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
     }
