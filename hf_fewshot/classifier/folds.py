@@ -39,7 +39,8 @@ class Study:
             if not self.multi_label:
                 return common | dict(model._fit_head(statistics))
             mean = known.to(self.embeddings) @ self.embeddings / int(known.sum()) * emphasis.get("emphasis", 1)
-            return common | independent_head(statistics, mean, int(known.sum()))
+            shares = self.support.targets[known].count_nonzero(0).to(mean) / int(known.sum())
+            return common | independent_head(statistics, mean, shares)
 
     def logits(self, rows: Tensor, head: Task) -> Tensor:
         return self.model._logits(self.embeddings[rows], head).cpu()

@@ -23,6 +23,6 @@ def partial_fit(self: Classifier, texts: Any = (), labels: Any = None, classes: 
     labels = [*old.labels, *labels]
     if any(isinstance(target, list) for target in labels):
         labels = list(map(as_labels, labels))
-    descriptions = {**old.descriptions, **check_descriptions(self.descriptions), **descriptions}
+    descriptions = {**check_descriptions(self.descriptions), **old.descriptions, **descriptions}
     lesson = Lesson(old.texts + texts, labels, old.classes + more, old.label_names and self.label_names, descriptions)
     return self._learn(lesson, self.model if self.tune_steps else self.model_)  # Tuning starts over.

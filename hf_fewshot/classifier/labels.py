@@ -19,6 +19,10 @@ Target = Label | list[Label]  # what one text is labelled with
 LABEL_TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool}
 
 
+class LabelTypeError(TypeError, ValueError):
+    """Labels of the wrong type, which on the command line are a mistake in the files."""
+
+
 def as_labels(target: Target) -> list[Label]:
     return target if isinstance(target, list) else [target]
 
@@ -27,11 +31,14 @@ def find_classes(labels: Sequence[Target], more: Sequence[Label]) -> list[Label]
     """The sorted classes of the examples, and `more`."""
     found = [*more, *(label for target in labels for label in as_labels(target))]
     if odd := [label for label in found if type(label) is not type(found[0])]:
-        raise TypeError(f"The labels {found[0]!r} and {odd[0]!r} differ in type. Use labels of one type.")
-    if not (classes := sorted(set(found))):
-        raise ValueError("There are no examples with a label, and no classes.")
-    if len(classes) < 2:
-        raise ValueError(f"All the examples are of one class, {classes[0]!r}. Give examples of at least two classes.")
+        raise LabelTypeError(f"The labels {found[0]!r} and {odd[0]!r} differ in type. Use labels of one type.")
+    if labels and len(found) == len(more):
+        raise ValueError("No example has a label. Give some of them one.")
+    if len(classes := sorted(set(found))) < 2:
+        cause = "All the examples are of one class" if labels else "Only one class is given"
+        raise ValueError(f"{cause}, {classes[0]!r}. Give examples of at least two classes, or name more.")
+    if labels and all(target == [0, 1] for target in labels):
+        raise ValueError("Every text has the labels [0, 1]. Give a list of a text's labels, and not a 0 or 1 a class.")
     check_task_size(len(labels), len(classes))
     return classes
 

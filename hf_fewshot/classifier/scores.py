@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from sklearn.metrics import f1_score
 
 from .decisions import decide
-from .labels import Label, as_labels, encode_labels, has_label_lists
+from .labels import Label, LabelTypeError, as_labels, encode_labels, has_label_lists
 from .validation import check_examples
 
 if TYPE_CHECKING:
@@ -34,10 +34,10 @@ def compare(classifier: "FewShotClassifier", texts: Any, labels: Any) -> Outcome
     texts, labels = check_examples(texts, labels)
     config, classes = classifier._fitted_model().config, classifier.classes_.tolist()
     if isinstance(labels[0], list) and not has_label_lists(config):
-        raise TypeError("labels[0] is a list, but the classifier was fitted on one label a text.")
+        raise LabelTypeError("labels[0] is a list, but the classifier was fitted on one label a text.")
     for index, target in enumerate(labels):
         if any(isinstance(label, str) != isinstance(classes[0], str) for label in as_labels(target)):
-            raise TypeError(f"labels[{index}] is {target!r}, but the classes are of type {config.label_type}.")
+            raise LabelTypeError(f"labels[{index}] is {target!r}, but the classes are of type {config.label_type}.")
     unknown = sorted({label for target in labels for label in as_labels(target)} - set(classes))
     chosen, confidence = decide(classifier.predict_proba(texts), has_label_lists(config))
     true = encode_labels(labels, classes + unknown).numpy()

@@ -84,7 +84,8 @@ def check_classes(classes: Any) -> tuple[list[Label], dict[Any, str]]:
         else _as_list(() if classes is None else classes, "classes", 1)
     )
     labels = [_check_label(label, f"classes[{index}]", None) for index, label in enumerate(given)]
-    return labels, check_descriptions(classes) if isinstance(classes, Mapping) else {}
+    descriptions = check_descriptions(classes) if isinstance(classes, Mapping) else {}
+    return labels, {label: text for label, text in descriptions.items() if text}
 
 
 def check_descriptions(descriptions: Any) -> dict[Any, str]:

@@ -11,7 +11,7 @@ from ..data.reading import read_table
 from ..hub.staging import check_file_destination
 from ..limits import check_task_size
 from . import options
-from .learning import is_saved, learn, load_fitted
+from .learning import check_separator, is_saved, learn, load_fitted
 from .messages import note, printable
 from .output import check_inputs, print_table
 
@@ -60,6 +60,8 @@ def evaluate(
     support = None if saved else extract_examples(read_table(examples, columns, sheet), columns, check_task_size)
     queries = None
     if test is not None or test_sheet is not None:
+        if saved:
+            check_separator(examples, label_separator)
         table = read_table(test or examples, columns, test_sheet, usual_split="test")
         queries = extract_examples(table, columns, fewest_classes=1)
     if support is None:

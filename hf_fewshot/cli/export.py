@@ -33,7 +33,8 @@ def export(
     loaded = load_fitted(classifier, device="cpu")
     graph = OnnxBackend(loaded.model_, int8)
     if not (folder.is_dir() and own.is_dir() and folder.samefile(own)):
-        loaded.save_pretrained(folder, include_encoder=loaded.model_.config.includes_encoder)
+        with_examples, with_encoder = loaded.examples_ is not None, loaded.model_.config.includes_encoder
+        loaded.save_pretrained(folder, include_examples=with_examples, include_encoder=with_encoder)
     with staged_checkpoint(folder) as staged:
         shutil.copy(folder / "config.json", staged)  # It goes out first and comes in last, so nothing loads in between.
         graph.write(loaded.model_, staged)

@@ -8,11 +8,11 @@ from typer import Argument, Option
 from ..data.columns import Columns
 from ..data.extraction import Examples, extract_examples
 from ..data.reading import read_table
-from ..hub.filenames import EXAMPLES_FILE
+from ..hub.filenames import EXAMPLES_FILE, GRAPH_FILE
 from ..hub.staging import check_folder_destination
 from ..limits import check_task_size
 from . import options
-from .learning import is_saved, learn, learn_more
+from .learning import check_separator, is_saved, learn, learn_more
 from .messages import note
 from .output import check_inputs
 
@@ -55,7 +55,11 @@ def fit(
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding, label_separator)
     support = Examples([], [])
+    if examples is None and label_separator and not add:
+        raise ValueError("--label-separator needs examples. By their names alone, classes exclude each other.")
     if examples is not None:
+        if add:
+            check_separator(str(output), label_separator)
         table = read_table(examples, columns, sheet)
         support = extract_examples(table, columns, check_task_size, fewest_classes=1 if add or classes else 2)
     settings = {"label_names": label_names, "tune_steps": tune_steps, "max_length": max_length, "device": device}
@@ -64,5 +68,8 @@ def fit(
         include_examples, include_encoder = True, include_encoder or classifier.model_.config.includes_encoder
     else:
         classifier = learn(support, model, descriptions, classes, **settings)
+    had_graph = (output.expanduser() / GRAPH_FILE).exists()
     classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
     note(f"Saved a classifier of {len(classifier.classes_)} classes to {output}.")
+    if had_graph:
+        note(f"Its old {GRAPH_FILE} is removed. Run `hf-fewshot export` again for a new one.")

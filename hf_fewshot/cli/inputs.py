@@ -22,7 +22,7 @@ def read_inputs(
     """With no other examples, they are the texts that have a label. Where classes are named, there may be none."""
     if examples is None and examples_sheet is None:
         table = read_table(texts, columns, sheet)
-        if has_classes and not columns.has_label_column(table):
+        if has_classes and not columns.separator and not columns.has_label_column(table):
             return Inputs(Fields(table, columns, labelled=False), Examples([], []), {})
         return _split_sheet(table, columns, fewest_classes=1 if has_classes else 2)
     if examples is None and texts == STANDARD_INPUT:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.descriptions import read_descriptions
-from ..data.extraction import Examples, all_labels, like_classes
+from ..data.extraction import Examples, all_labels, like_classes, merge_spellings
 from ..hub.shipped import shipped_folders
 from ..hub.staging import whole_checkpoint
 
@@ -32,18 +32,26 @@ def learn_more(
     classifier = load_fitted(folder, **params)
     labels = like_classes(examples.labels, known := classifier.classes_.tolist())
     more, described = _more_classes(known + all_labels(labels), classes, descriptions)
-    return classifier.set_params(descriptions=described).partial_fit(examples.texts, labels, known + more)
+    every = {label: (described or {}).get(label, "") for label in known + all_labels(labels) + more}
+    return classifier.set_params(descriptions=described).partial_fit(examples.texts, labels, every)
 
 
 def _more_classes(
     labels: list[Any], classes: list[str] | None, descriptions: str | None
 ) -> tuple[list[Any], dict[Any, str] | None]:
-    more = like_classes(classes or [], labels)
+    more = like_classes(merge_spellings("--class", classes or []), labels)
     return more, read_descriptions(descriptions, labels + more) if descriptions else None
 
 
 def is_saved(name: str) -> bool:
     return (folder := Path(name).expanduser()).is_dir() and (whole_checkpoint(folder) / "config.json").exists()
+
+
+def check_separator(folder: str, separator: str | None) -> None:
+    """Without one, a cell with two labels would become a new class of a classifier that gives several."""
+    config = (whole_checkpoint(Path(folder).expanduser()) / "config.json").read_text("utf-8", "replace")
+    if separator is None and re.search(r'"problem_type":\s*"multi_label', config):
+        raise ValueError(f"'{folder}' gives a text several labels. Say what stands between them: --label-separator ';'")
 
 
 def check_saved(name: str) -> None:

@@ -82,7 +82,8 @@ class ResultColumns:
         return rows
 
     def _target(self, target: Any) -> Any:
-        return (self.extras.separator or ";").join(map(cell_text, target)) if isinstance(target, list) else target
+        separator = self.extras.separator or ";"
+        return separator.join(map(cell_text, target)) or separator if isinstance(target, list) else target
 
 
 def _rounded(value: float | None) -> float | None:

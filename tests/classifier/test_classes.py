@@ -116,3 +116,23 @@ def test_a_multi_label_model_trains_on_each_class_apart(encoder):
     output = model(**encode(QUERIES[:2]), labels=labels)
     expected = -torch.where(labels == 1, output.logits.sigmoid(), 1 - output.logits.sigmoid()).log().mean()
     assert output.loss.item() == pytest.approx(expected.item(), rel=1e-4)
+
+
+def test_a_newer_description_stays(encoder):
+    grown = FewShotClassifier(encoder, descriptions={"fruit": "fig"}).fit(TEXTS[1:], LABELS[1:])
+    grown.partial_fit(classes={"fruit": "lime"}).partial_fit(TEXTS[:1], LABELS[:1])
+    expected = FewShotClassifier(encoder, descriptions={"fruit": "lime"}).fit(TEXTS, LABELS)
+    assert_allclose(grown.predict_proba(QUERIES), expected.predict_proba(QUERIES), atol=1e-6)
+
+
+@pytest.mark.parametrize(("labels", "message"), [([[1, 0], [0, 1]], "not a 0 or 1"), ([[], []], "No example has")])
+def test_lists_that_teach_nothing_are_refused(encoder, labels, message):
+    with pytest.raises(ValueError, match=message):
+        FewShotClassifier(encoder).fit(["fig", "bus"], labels, classes={0: "fig", 1: "bus"})
+
+
+@pytest.mark.download
+def test_few_named_classes_are_told_apart():
+    texts = ["I was charged twice", "Please send the invoice", "The app crashes", "I get an error on saving"]
+    labels = [["billing"], ["billing"], ["bug"], ["bug"]]
+    assert FewShotClassifier().fit(texts, labels).score(texts, labels) == 1

@@ -80,11 +80,12 @@ def test_a_separator_gives_several_labels(encoder):
     lists = [*([label] for label in LABELS), ["fruit", "vehicle"], []]
     pd.DataFrame({"text": [*TEXTS, "fig bus", "the"], "label": lists}).to_parquet("lists.parquet")
     expected = [
-        "|".join(own) for own in FewShotClassifier(encoder).fit([*TEXTS, "fig bus", "the"], lists).predict(QUERIES)
+        "|".join(own) or "|"
+        for own in FewShotClassifier(encoder).fit([*TEXTS, "fig bus", "the"], lists).predict(QUERIES)
     ]
     options = ("--model", encoder, "--label-separator", "|")
     table = rows(run("classify", "sheet.csv", *options).stdout)
-    assert [row["prediction"] for row in table[9:]] == ["vehicle|fruit", "", *expected]
+    assert [row["prediction"] for row in table[9:]] == ["vehicle|fruit", "|", *expected]
     table = rows(run("classify", "inbox.csv", "--examples", "lists.parquet", *options).stdout)
     assert [row["prediction"] for row in table[1:]] == expected
 
@@ -97,6 +98,11 @@ def test_a_separator_gives_several_labels(encoder):
         ("fit examples.csv -o saved --add", "--include-examples"),
         ("predict saved inbox.csv --explain", "--include-examples"),
         ("predict saved inbox.csv --min-confidence 80", "min-confidence"),
+        ("fit examples.csv -o numbered --add", "--label-separator"),
+        ("evaluate numbered --test examples.csv", "--label-separator"),
+        ("fit -o numbered --add --class fog", "differ in type"),
+        ("evaluate saved --test examples.csv --label-separator ;", "one label a text"),
+        ("fit -o new --class fog --class FOG", "Only one class"),
         ("evaluate saved", "--include-examples"),
         ("evaluate saved --no-label-names", "fitted already"),
         ("evaluate examples.csv -o report.csv", "ends in .html"),
@@ -105,5 +111,6 @@ def test_a_separator_gives_several_labels(encoder):
 )
 def test_a_mistake_is_one_message(encoder, command, message):
     FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained("saved")
+    FewShotClassifier(encoder).fit(["fig", "bus"], [[1], [2]]).save_pretrained("numbered", include_examples=True)
     result = run(*command.split())
     assert (result.exit_code, message in result.stderr, result.stdout) == (2, True, "")
