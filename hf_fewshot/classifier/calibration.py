@@ -1,5 +1,7 @@
 """Set how sure a head is, from how it does on examples that it has not seen."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
@@ -16,16 +18,28 @@ _PRIOR = [(0.2, 0.5), (0.0, 0.0)]
 _MULTI_LABEL_PRIOR = [(1.5, 0.5), (-0.5, 0.8)]
 
 
-def calibrated_head(study: Study) -> Task:
-    """The head for all the examples, with what makes its confidence and its novelty mean something."""
-    targets, head = study.support.targets, dict(study.head(study.examples))
+class Calibration(NamedTuple):
+    slope: float
+    offset: float
+    distances: Tensor  # of the held-out examples from their nearest class
+
+
+@torch.no_grad()
+def calibrate(study: Study, prior_only: bool) -> Calibration:
+    targets = study.support.targets
     logits, true, gaps = torch.empty(targets[:0].shape), targets[:0], torch.empty(0)
     for rows, known in study.folds(_HELD_OUT):
-        partial = study.head(known)
-        gaps = torch.cat([gaps, distances(study.embeddings[rows], partial)])
-        if not study.model.config.tuned:  # Otherwise the encoder has seen them, and they flatter it.
-            logits, true = torch.cat([logits, study.logits(rows, partial)]), torch.cat([true, targets[rows]])
-    slope, offset = _scaling(logits, true, study.multi_label)
+        head = study.head(known)
+        gaps = torch.cat([gaps, distances(study.embeddings[rows], head)])
+        if not prior_only:
+            logits, true = torch.cat([logits, study.logits(rows, head)]), torch.cat([true, targets[rows]])
+    return Calibration(*_scaling(logits, true, study.multi_label), gaps)
+
+
+@torch.no_grad()
+def calibrated_head(study: Study, calibration: Calibration) -> Task:
+    """The head for all the examples, with what makes its confidence and its novelty mean something."""
+    head, (slope, offset, gaps) = dict(study.head(study.examples)), calibration
     if study.multi_label:
         head |= {"weights": slope * head["weights"], "biases": slope * head["biases"] + offset}
     else:

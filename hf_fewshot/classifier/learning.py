@@ -13,7 +13,7 @@ from ..modeling.base import Task
 from ..modeling.names import tokenize_classes
 from ..modeling.support import Support, prepare_support
 from ..modeling.tokens import Inputs, Text, tokenize
-from .calibration import calibrated_head
+from .calibration import calibrate, calibrated_head
 from .folds import Study
 from .inference import note_cut
 from .labels import Label, Target, describe_classes, encode_labels, find_classes
@@ -54,17 +54,24 @@ def learn_task(model: FewShotModel, lesson: Lesson, tune_steps: int = 0, progres
     """Tuning changes the model."""
     inputs, cut = _tokenize(model, lesson.texts)
     note_cut(model, cut, len(lesson.texts), "examples", stacklevel=5)
+    if tune_steps and lesson.multi_label:
+        raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
+    support, tuned_before = _support(model, lesson, inputs), model.config.tuned
+    description, study = _study(model, lesson, support, progress)
+    calibration = calibrate(study, tuned_before)  # Tuned adapters would know the examples that are left out.
     if tune_steps:
-        if lesson.multi_label:
-            raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
         with progress_bar("Tuning", tune_steps, progress) as advance:
             tune_adapters(model, inputs, lesson.targets, tune_steps, advance)
-    with progress_bar("Learning", len(lesson.texts), progress) as advance, torch.no_grad():
-        support = _support(model, lesson, inputs)
+        description, study = _study(model, lesson, support, progress)
+    return {**description, **calibrated_head(study, calibration)}
+
+
+@torch.no_grad()
+def _study(model: FewShotModel, lesson: Lesson, support: Support, progress: bool) -> tuple[Task, Study]:
+    with progress_bar("Learning", len(lesson.texts), progress) as advance:
         description = model._describe(support)
         with model.encoder.register_forward_hook(lambda _encoder, _inputs, embeddings: advance(len(embeddings))):
-            embeddings = model.embed(support.inputs, description)
-        return {**description, **calibrated_head(Study(model, support, embeddings, lesson.multi_label))}
+            return description, Study(model, support, model.embed(support.inputs, description), lesson.multi_label)
 
 
 @torch.no_grad()

@@ -123,7 +123,7 @@ class FewShotConfig(PreTrainedConfig):
         kind = MULTI_LABEL if is_multi_label(self.task_shapes) else "single_label_classification"
         if len(self.id2label or ()) < 2 or self.problem_type not in (None, kind):
             raise ValueError(
-                f"num_labels must be 2 or more, and this model's problem_type is {kind!r}. "
+                f"num_labels must give two or more classes, and this model's problem_type is {kind!r}. "
                 "A model gives several labels to a text if FewShotClassifier was fitted on lists of labels."
             )
 

@@ -35,8 +35,9 @@ def test_numbered_labels_change_nothing(model, form):
 )
 def test_the_model_reads_names_and_descriptions(model, labels, parameters, read):
     with torch.no_grad():
-        expected = model.classify(encode(QUERIES), model.adapt(encode(TEXTS), TARGETS, encode(read))).softmax(1)
-    assert_allclose(probabilities(model, [labels[number] for number in NUMBERS], **parameters), expected, atol=1e-5)
+        logits = model.classify(encode(QUERIES), model.adapt(encode(TEXTS), TARGETS, encode(read)))
+    fitted = FewShotClassifier(model, **parameters).fit(TEXTS, [labels[number] for number in NUMBERS])
+    assert_allclose(fitted.predict_proba(QUERIES), (fitted.model_.task["sharpness"] * logits).softmax(1), atol=1e-5)
 
 
 @pytest.mark.parametrize(("descriptions", "message"), [({0: "fig"}, "only one"), ({"0": "fig"}, "label '0'")])

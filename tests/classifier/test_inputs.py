@@ -128,7 +128,7 @@ def test_odd_texts_are_labelled(fitted):
         (TWO, ["a", " "], ValueError, r"labels\[1\] is missing"),
         (TWO, [1, "1"], TypeError, "one type"),
         (TWO, [2, True], TypeError, "one type"),
-        (TWO, [["a"], ["b"]], TypeError, r"labels\[0\] is of type list"),
+        (["fig", "bus"], [{"a": 1}, {"b": 1}], TypeError, r"labels\[0\] is of type dict"),
         (TWO, np.eye(2), ValueError, "labels has 2 columns"),
         ("ab", [1, 2], TypeError, "not a single string"),
         (TWO, "ab", TypeError, "not a single string"),

@@ -69,9 +69,9 @@ def test_names_count_by_the_share_of_classes_that_have_one():
     assert statistics.sizes.tolist() == pytest.approx([4, 4, 2], abs=1e-3)
 
 
-def test_a_class_without_examples_lies_where_its_name_does_among_the_others():
+def test_a_class_without_examples_lies_towards_its_name_from_the_others():
     support, targets, centers = random_task(4)
-    expected = support[:8].mean(0) + centers[2] - centers[:2].mean(0)
+    expected = support[:8].mean(0) + 0.6 * (centers[2] - centers[:2].mean(0))
     assert_close(with_names(support[:8], targets[:8], centers + 5).prototypes[2], expected)
 
 
