@@ -4,7 +4,8 @@
     pip install "ray[data]"
     python examples/run_ray.py triage texts/ labelled/ --workers 2
 
-Each worker loads the classifier once, so on a cluster give a Hub id or a shared folder. The rows keep their order.
+Each worker loads the classifier once, so on a cluster give a Hub id or a shared folder. The rows keep their order,
+and each gets its one likeliest label.
 """
 
 import argparse
