@@ -1,12 +1,13 @@
 """Whole commands: how soon they answer a mistake, and their time and memory at one and ten times the size.
 
-python benchmarks/scaling.py DATA [startup] [scaling]
+python benchmarks/scaling.py DATA [startup] [rows] [examples]
 """
 
 import compileall
 import os
 import random
 import sys
+from collections.abc import Callable
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from commands import run, write
-from common import draw, read_rows, record
+from common import Row, draw, read_rows, record
 from openpyxl import Workbook
 
 import hf_fewshot
@@ -41,50 +42,55 @@ def startup(_: Path) -> dict[str, Any]:
     return results
 
 
-def scaling(data: Path) -> dict[str, Any]:
-    def succeed(*arguments: str) -> dict[str, Any]:
-        figures, status, notes = run(*arguments)
-        return sys.exit(notes) if status else figures
+def rows(data: Path) -> dict[str, Any]:
+    """Both sizes have the same texts."""
 
-    def label(task: str, size: int) -> dict[str, Any]:
-        write("texts.csv", [["text"], *([row["text"]] for row in islice(cycle(rows[task]), size))])
-        return succeed("predict", task, "texts.csv", "-o", "labelled.csv")
+    def label(task: str, size: int, factor: int) -> dict[str, Any]:
+        own = _shuffled(data, task)[:size]
+        write("examples.csv", [("text", "label"), *((it["text"], it["label"]) for it in draw(own, lambda _: 8, 0))])
+        write("texts.csv", [["text"], *([row["text"]] for row in islice(cycle(own), size * factor))])
+        _succeed("fit", "examples.csv", "-o", "saved")
+        return _succeed("predict", "saved", "texts.csv", "-o", "labelled.csv")
+
+    return {
+        "10,000 short texts to label": _tenfold(lambda factor: label("banking77", 10_000, factor)),
+        "500 long texts to label": _tenfold(lambda factor: label("enron_spam", 500, factor)),
+    }
+
+
+def examples(data: Path) -> dict[str, Any]:
+    """Each real class is cut into parts, for as many classes as are wanted."""
 
     def fit(size: int, classes: int) -> dict[str, Any]:
-        # Each real class is cut into parts, for as many classes as are wanted.
-        examples = sorted(islice(cycle(rows["banking77"]), size), key=lambda row: row["label"])
-        write(
-            "examples.csv", [("text", "label"), *((row["text"], i * classes // size) for i, row in enumerate(examples))]
-        )
-        return succeed("fit", "examples.csv", "-o", "saved")
+        own = sorted(islice(cycle(_shuffled(data, "banking77")), size), key=lambda row: row["label"])
+        write("examples.csv", [("text", "label"), *((row["text"], i * classes // size) for i, row in enumerate(own))])
+        return _succeed("fit", "examples.csv", "-o", "saved")
 
-    rows = {}
-    for task in ("banking77", "enron_spam"):
-        rows[task] = read_rows(data / "tasks" / task / "train.jsonl.gz")
-        random.Random(0).shuffle(rows[task])
-        rows[task] = rows[task][: 10_000 if task == "banking77" else 500]  # so that both sizes have the same texts
-        write(
-            "examples.csv", [("text", "label"), *((it["text"], it["label"]) for it in draw(rows[task], lambda _: 8, 0))]
-        )
-        succeed("fit", "examples.csv", "-o", task)
-    jobs = {
-        "10,000 short texts to label": lambda factor: label("banking77", 10_000 * factor),
-        "500 long texts to label": lambda factor: label("enron_spam", 500 * factor),
-        "100 classes of 8 examples": lambda factor: fit(800 * factor, 100 * factor),
-        "10,000 examples of 1,000 classes": lambda factor: fit(10_000 * factor, 1000),
+    return {
+        "100 classes of 8 examples": _tenfold(lambda factor: fit(800 * factor, 100 * factor)),
+        "10,000 examples of 1,000 classes": _tenfold(lambda factor: fit(10_000 * factor, 1000)),
     }
-    results = {}
-    for name, job in jobs.items():
-        small, large = job(1), job(10)
-        time_ratio, memory_ratio = ({"mean": large[key]["mean"] / small[key]["mean"]} for key in small)
-        results[name] = {"small": small, "large": large, "time_ratio": time_ratio, "memory_ratio": memory_ratio}
-        print(name, results[name], flush=True)
-    return results
+
+
+def _tenfold(job: Callable[[int], dict[str, Any]]) -> dict[str, Any]:
+    small, large = job(1), job(10)
+    time_ratio, memory_ratio = ({"mean": large[key]["mean"] / small[key]["mean"]} for key in small)
+    return {"small": small, "large": large, "time_ratio": time_ratio, "memory_ratio": memory_ratio}
+
+
+def _shuffled(data: Path, task: str) -> list[Row]:
+    random.Random(0).shuffle(own := read_rows(data / "tasks" / task / "train.jsonl.gz"))
+    return own
+
+
+def _succeed(*arguments: str) -> dict[str, Any]:
+    figures, status, notes = run(*arguments)
+    return sys.exit(notes) if status else figures
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]).absolute()
+    folder, parts = Path(sys.argv[1]).absolute(), {part.__name__: part for part in (startup, rows, examples)}
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for part in sys.argv[2:] or ["startup", "scaling"]:
-            record(part, {"results": {"startup": startup, "scaling": scaling}[part](folder)})
+        for name in sys.argv[2:] or parts:
+            record(f"scaling_{name}", {"results": parts[name](folder)})

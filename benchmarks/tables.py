@@ -17,6 +17,14 @@ FOLDER = Path(__file__).parent
 PAGES = [FOLDER.parent / "README.md", *FOLDER.parent.glob("docs/*.md")]
 PUBLISHED = yaml.safe_load((FOLDER / "published.yaml").read_text())
 
+_SCALING = [
+    ("seconds", ("small", "seconds"), 1),
+    ("at ten times", ("large", "seconds"), 1),
+    ("ratio", ("time_ratio",), 1),
+    ("peak GB", ("small", "peak_gb"), 2),
+    ("at ten times", ("large", "peak_gb"), 2),
+    ("ratio", ("memory_ratio",), 2),
+]
 # For each script's result file, the heading of each column, the keys that lead to its figure, and the decimals to show.
 COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
     "banking77": [
@@ -43,15 +51,9 @@ COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
     ],
     "speed_step": [("plain pass, s", ("other",), 2), ("our step, s", ("ours",), 2), ("ratio", ("ratio",), 2)],
     "speed_size": [("kB", ("kb",), 0), ("as many as fit in a SetFit model", ("count",), 0)],
-    "scaling": [
-        ("seconds", ("small", "seconds"), 1),
-        ("at ten times", ("large", "seconds"), 1),
-        ("ratio", ("time_ratio",), 1),
-        ("peak GB", ("small", "peak_gb"), 2),
-        ("at ten times", ("large", "peak_gb"), 2),
-        ("ratio", ("memory_ratio",), 2),
-    ],
-    "startup": [("seconds", ("seconds",), 2)],
+    "scaling_rows": _SCALING,
+    "scaling_examples": _SCALING,
+    "scaling_startup": [("seconds", ("seconds",), 2)],
     "stock_scripts": [
         ("the classifier", ("classifier",), 1),
         ("before training", ("epoch 0",), 1),

@@ -259,7 +259,7 @@ class FewShotModel(PreTrainedModel):
             emphasis = {}
             if self.config.inner_layers and self.config.weigh_layers:
                 emphasis["emphasis"] = layer_emphasis(embeddings, targets * ~named[:, None], self.encoder.width)
-            return emphasis, self.estimator(embeddings * emphasis.get("emphasis", 1), targets, named)
+            return emphasis, self.estimator(embeddings, targets, named, **emphasis)
 
     def _logits(self, embeddings: Tensor, task: Task) -> Tensor:
         task = {name: value.to(embeddings) for name, value in task.items()}

@@ -41,10 +41,12 @@ class ClassStatistics(NamedTuple):
 
 
 class Examples:
-    """The rows `texts` of `embeddings`, in the classes `owners`. They are read in parts, to save memory."""
+    """The rows `texts` of `embeddings`, times `emphasis`, in the classes `owners`. They are read in parts."""
 
-    def __init__(self, embeddings: Tensor, texts: Tensor, owners: Tensor, classes: int) -> None:
-        self.embeddings, self.texts, self.owners = embeddings, texts, owners
+    def __init__(
+        self, embeddings: Tensor, texts: Tensor, owners: Tensor, classes: int, emphasis: Tensor | int = 1
+    ) -> None:
+        self.embeddings, self.texts, self.owners, self.emphasis = embeddings, texts, owners, emphasis
         self.sizes = torch.bincount(owners, minlength=classes).to(embeddings.dtype)
         totals = embeddings.new_zeros(classes, embeddings.shape[1])
         for members, own in self._parts():
@@ -65,7 +67,7 @@ class Examples:
 
     def _parts(self) -> Iterator[tuple[Tensor, Tensor]]:
         for texts, own in zip(self.texts.split(_PART_SIZE), self.owners.split(_PART_SIZE), strict=True):
-            yield self.embeddings[texts], own
+            yield self.embeddings[texts] * self.emphasis, own
 
 
 class ClassEstimator(nn.Module):
@@ -77,11 +79,13 @@ class ClassEstimator(nn.Module):
         # From 1, log classes and log examples a class, to the logs of four factors.
         self.rule = nn.Parameter(torch.zeros(4, 3)) if config.learn_head else None
 
-    def forward(self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None) -> ClassStatistics:
+    def forward(
+        self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None, emphasis: Tensor | int = 1
+    ) -> ClassStatistics:
         """Takes `embeddings` [texts, embedding size], `targets` [texts, classes], and which texts are class names."""
         count, (texts, classes) = targets.shape[1], targets.nonzero(as_tuple=True)
         is_example = torch.ones_like(classes, dtype=torch.bool) if named is None else ~named[texts]
-        examples = Examples(embeddings, texts[is_example], classes[is_example], count)
+        examples = Examples(embeddings, texts[is_example], classes[is_example], count, emphasis)
         number, sizes, means = len(examples.texts), examples.sizes, examples.means
         within = sum(part.square().sum() for part in examples.residuals())
         within_variance = within / (number - sizes.count_nonzero()).clamp(min=1)
@@ -91,7 +95,7 @@ class ClassEstimator(nn.Module):
         totals, points, counts = means * sizes[:, None], means, sizes
         if number < len(texts):
             owners = classes[~is_example]
-            names, agreement = _align_names(embeddings[texts[~is_example]], means[owners], sizes[owners] > 0)
+            names, agreement = _align_names(embeddings[texts[~is_example]] * emphasis, means[owners], sizes[owners] > 0)
             weight = self.name_weight * name_weight * (_AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
             weight = weight * (len(owners) / count)  # Names say nothing about the classes that have none.
             totals = totals.index_add(0, owners, weight * names)
