@@ -7,6 +7,7 @@ For a new version, `python -m tests.test_formats` adds its folder.
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -14,18 +15,19 @@ from hf_fewshot import FewShotClassifier
 from hf_fewshot.modeling import METHODS
 from hf_fewshot.modeling.config import FORMAT_VERSION
 
-from .tiny import QUERIES, TEXTS, encode, perturb
+from .tiny import QUERIES, SHIPPED_SETTINGS, TEXTS, encode, perturb
 
 SAVED = Path(__file__).parent / "saved"
 ENCODER = SAVED / "encoder"
 LABELS = [10] * 4 + [3] * 3 + [7] * 2
+TAUGHT = {"calibrated": LABELS, "lists": [[10, 3], *([label] for label in LABELS[1:])]}
 
 
 def test_every_version_has_saved_models():
     assert {folder.name for folder in SAVED.glob("v*")} == {f"v{n}" for n in range(1, FORMAT_VERSION + 1)}
 
 
-@pytest.mark.parametrize("folder", sorted(SAVED.glob("v*/*/")), ids=lambda path: f"{path.parent.name}/{path.name}")
+@pytest.mark.parametrize("folder", sorted(SAVED.glob("v*/*-*/")), ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_saved_model_predicts_as_it_did(folder):
     name, size = folder.name.split("-")
     expected = json.loads((folder.parent / "probabilities.json").read_text())[name]
@@ -39,9 +41,32 @@ def test_a_saved_model_predicts_as_it_did(folder):
         assert_allclose(classifier.predict_proba(QUERIES), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("file", sorted(SAVED.glob("v*/taught.json")), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("name", TAUGHT)
+def test_calibration_novelty_descriptions_and_lists_of_labels_open_whole(file, name):
+    scores = taught_scores(FewShotClassifier.from_pretrained(file.parent / name))
+    assert_allclose(scores, json.loads(file.read_text())[name], atol=1e-3)
+
+
+def taught_scores(classifier):
+    """The nearest examples' similarity depends on the saved examples and descriptions."""
+    similarities = [explanation.nearest[0].similarity for explanation in classifier.explain(QUERIES)]
+    return np.c_[classifier.predict_proba(QUERIES), classifier.novelty(QUERIES), similarities].tolist()
+
+
+def save_taught(folder):
+    model, scores = perturb(METHODS["tart"].from_pretrained(ENCODER, bottleneck_size=2, **SHIPPED_SETTINGS)), {}
+    for name, labels in TAUGHT.items():
+        classifier = FewShotClassifier(model).fit(TEXTS, labels, classes={3: "van", 10: "fig", 12: "snow"})
+        classifier.save_pretrained(folder / name, include_examples=True)
+        scores[name] = taught_scores(classifier)
+    (folder / "taught.json").write_text(json.dumps(scores) + "\n")
+
+
 def save_this_version():
     folder, probabilities = SAVED / f"v{FORMAT_VERSION}", {}
     folder.mkdir()
+    save_taught(folder)
     for name, method in METHODS.items():
         sizes = {"bottleneck_size": 2, "projection_size": 8} | (
             {"task_embedding_size": 4} if name == "grad2task" else {}

@@ -64,13 +64,13 @@ def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Ma
             f"{len(unknown)} of {len(descriptions)} descriptions cannot be used: no example has the label "
             f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}. A class with no example must be "
             "given in classes, or by --class.",
-            stacklevel=3,
+            stacklevel=5,
         )
     names = readable_names(classes) if use_names else [""] * len(classes)
     parts = ((name, descriptions.get(label, "").strip()) for label, name in zip(classes, names, strict=True))
     texts = [": ".join(filter(None, part)) for part in parts]
     if descriptions and sum(map(bool, texts)) == 1:
-        warnings.warn("Classes are compared with each other, so the description of only one is not used.", stacklevel=3)
+        warnings.warn("Classes are compared with each other, so the description of only one is not used.", stacklevel=5)
     return texts
 
 

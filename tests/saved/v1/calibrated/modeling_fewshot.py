@@ -1,0 +1,3 @@
+"""For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
+
+from hf_fewshot.modeling import *
