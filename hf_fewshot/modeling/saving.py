@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _CODE = '''"""For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
 
-from hf_fewshot.modeling import *
+from hf_fewshot.modeling import *  # noqa: F403
 '''
 
 

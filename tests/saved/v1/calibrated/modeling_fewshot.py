@@ -1,3 +1,3 @@
 """For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
 
-from hf_fewshot.modeling import *
+from hf_fewshot.modeling import *  # noqa: F403
