@@ -1,6 +1,6 @@
 """What a classifier makes of each example when it has learned from the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -17,14 +17,9 @@ _MOST_ROWS, _CURVE_ROWS = 20_000, 1000
 
 def held_out(study: Study, classes: Sequence[Label]) -> tuple[np.ndarray, np.ndarray, Outcome]:
     """The places of the examples that can be left out, their probabilities [examples, classes], and the outcome."""
-    rows, logits = [torch.empty(0, dtype=torch.long)], [torch.empty(0, len(classes))]
-    for held, known in study.folds(_MOST_ROWS):
-        rows.append(held)
-        logits.append(study.logits(held, study.head(known)))
-    true = study.support.targets[torch.cat(rows)]
-    probabilities = held_out_probabilities(torch.cat(logits), true, study.multi_label).numpy()
-    outcome = Outcome(list(classes), true.numpy(), *decide(probabilities, study.multi_label))
-    return study.support.places[torch.cat(rows)].numpy(), probabilities, outcome
+    rows, true, probabilities = _cross_validate(study, study.folds(_MOST_ROWS))
+    outcome = Outcome(list(classes), true, *decide(probabilities, study.multi_label))
+    return study.support.places[rows].numpy(), probabilities, outcome
 
 
 @torch.no_grad()
@@ -34,13 +29,23 @@ def learning_curve(study: Study) -> dict[int, float]:
     most = max((int(targets[known].count_nonzero(0).max()) for _, known in folds), default=0)
     curve, generator = {}, torch.Generator().manual_seed(0)
     for shots in sorted({min(2**power, most) for power in range(most.bit_length() + 1)} - {0}):
-        logits = [study.logits(held, study.head(_thinned(known, targets, shots, generator))) for held, known in folds]
-        true = targets[torch.cat([held for held, _ in folds])]
-        chosen, _ = decide(
-            held_out_probabilities(torch.cat(logits), true, study.multi_label).numpy(), study.multi_label
-        )
-        curve[shots] = float((chosen == true.numpy()).all(1).mean())
+        thinned = ((held, _thinned(known, targets, shots, generator)) for held, known in folds)
+        _, true, probabilities = _cross_validate(study, thinned)
+        chosen, _confidence = decide(probabilities, study.multi_label)
+        curve[shots] = float((chosen == true).all(1).mean())
     return curve
+
+
+def _cross_validate(study: Study, folds: Iterable[tuple[Tensor, Tensor]]) -> tuple[Tensor, np.ndarray, np.ndarray]:
+    """The rows that the folds hold out, with their targets and their probabilities, both [rows, classes]."""
+    targets = study.support.targets
+    parts, logits = [torch.empty(0, dtype=torch.long)], [torch.empty(0, targets.shape[1])]
+    for held, known in folds:
+        parts.append(held)
+        logits.append(study.logits(held, study.head(known)))
+    rows = torch.cat(parts)
+    probabilities = held_out_probabilities(torch.cat(logits), targets[rows], study.multi_label)
+    return rows, targets[rows].numpy(), probabilities.numpy()
 
 
 def _thinned(known: Tensor, targets: Tensor, shots: int, generator: torch.Generator) -> Tensor:
