@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from ..data.cells import cell_text
+from ..data.cells import cell_text, shortened
 from ..data.formats.delimited import write_delimited
 from ..data.reading import STANDARD_INPUT
 from ..data.table import Table
@@ -68,5 +68,4 @@ def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
 
 
 def _shown(cell: Any) -> str:
-    content = cell_text(cell)
-    return printable(content[:_CELL_WIDTH]) + "…" * (len(content) > _CELL_WIDTH)
+    return printable(shortened(cell_text(cell), _CELL_WIDTH))

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..data.cells import cell_text
+from ..data.cells import cell_text, shortened
 from ..data.table import Column
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class ResultColumns:
                 row += [explanation.runner_up, _rounded(explanation.runner_up_probability)]
                 for text, label, _ in explanation.nearest:
                     text = text if isinstance(text, str) else "\n".join(text)
-                    row += [text[:_TEXT_WIDTH] + "…" * (len(text) > _TEXT_WIDTH), self._target(label)]
+                    row += [shortened(text, _TEXT_WIDTH), self._target(label)]
         return rows
 
     def _target(self, target: Any) -> Any:

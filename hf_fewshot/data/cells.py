@@ -52,6 +52,10 @@ def cell_text(cell: Any) -> str:
     return to_json(value) if isinstance(value, bool | list | tuple | dict) else str(value)
 
 
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[:width]}…"
+
+
 def is_blank(cell: Any) -> bool:
     return not (text := cell_text(cell)) or text.isspace()
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
+from ..data.cells import shortened
 from . import limits
 from .sheet import LIKELIEST, Prediction, Sheet
 from .visit import Visit
@@ -35,9 +36,5 @@ def _lines(sheet: Sheet, rows: list[int]) -> Iterator[Line]:
     for row in rows:
         text, label, prediction = sheet.texts[row], labels.get(row), sheet.predictions.get(row)
         offered = dict.fromkeys(filter(None, [label, *(prediction.labels if prediction else ()), *commonest]))
-        texts = list(map(_shortened, [text] if isinstance(text, str) else text))
+        texts = [shortened(part, _SHOWN_CHARACTERS) for part in ([text] if isinstance(text, str) else text)]
         yield Line(row, texts, label, prediction, sorted(list(offered)[:LIKELIEST]))
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..data.cells import cell_text
+from ..data.cells import cell_text, shortened
 
 if TYPE_CHECKING:
     from .assessment import Report
@@ -44,8 +44,7 @@ def shown(value: Any) -> str:
     """A text, a pair of texts, a label or a list of labels."""
     if isinstance(value, list | tuple):
         return (", " if isinstance(value, list) else " ‖ ").join(map(shown, value)) or "(none)"
-    text = cell_text(value)
-    return text[:_CELL_WIDTH] + "…" * (len(text) > _CELL_WIDTH)
+    return shortened(cell_text(value), _CELL_WIDTH)
 
 
 def _percent(share: float | None) -> str:
