@@ -27,7 +27,8 @@ stages:
   stage1: {learning_rate: 3e-4}
   longer: {learning_rate: 3e-4}
 
-  # The rates on the support set were chosen on three dev tasks. A fresh softmax layer learns too slowly at unit length.
+  # The rates on the support set were chosen on three dev tasks, but mt-bert takes bert's and ft-pt-bn-film the default.
+  # A fresh softmax layer learns too slowly at unit length.
   bert: &linear {normalize: false, inner_epochs: 5, inner_batch_size: 16, inner_rate: 2e-4, head_rate: 1e-3}
   multi-task: {normalize: false, learning_rate: 5e-5}
   mt-bert: *linear
