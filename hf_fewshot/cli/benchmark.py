@@ -15,7 +15,7 @@ _SUITE = "the suite's"
 
 
 def benchmark(
-    suite: Annotated[Literal["grad2task", "tart", "dev", "unseen"], Argument(show_default=False)],
+    suite: Annotated[Literal["grad2task", "tart", "dev", "unseen", "multilingual"], Argument(show_default=False)],
     data: Annotated[Path, Option(help="The folder with the suite's tasks.", show_default=False)],
     model: Annotated[
         list[str] | None,

@@ -160,7 +160,16 @@ _LEOPARD = (
     *("airline", "disaster", "emotion", "political_audience", "political_bias", "political_message"),
     *("rating_kitchen", "huffpost_10", "snips", "yelp"),
 )
-_DEV = ("clinc150", "consumer_complaints", "tweet_emotion", "tweet_hate", "tweet_sentiment", "yahoo_answers")
+_DEV = (
+    *("clinc150", "consumer_complaints", "tweet_emotion", "tweet_hate", "tweet_sentiment", "yahoo_answers"),
+    *("adverse_drug_events", "app_reviews", "argument_components", "central_bank", "commit_type", "counselling"),
+    *("fallacies", "humour", "issue_type", "media_bias", "peer_review_aspects", "restaurant_aspects", "tense"),
+)
+_MULTILINGUAL = (
+    *(f"brighter_{language}" for language in ("ar", "de", "en", "es", "hi", "ru", "zh")),
+    *(f"hatecheck_{language}" for language in ("ar", "de", "en", "es", "fr", "hi", "zh")),
+    *(f"sib200_{language}" for language in ("ar", "de", "en", "es", "fr", "hi", "ja", "ru", "zh")),
+)
 _UNSEEN = (
     *("ag_news", "amazon_counterfactual", "banking77", "cr", "emotion", "enron_spam", "financial_phrasebank"),
     *("scicite", "trec", "unfair_tos"),
@@ -170,4 +179,5 @@ SUITES = {
     "tart": Suite(("huffpost", "amazon", "reuters", "20news"), ("test",), _class_episodes, (1, 5), 1000, None, None),
     "dev": Suite(_DEV, ("train",), _drawn_support, (1, 4, 8, 16, 64), 5, 400, 128),
     "unseen": Suite(_UNSEEN, ("train",), _drawn_support, (1, 4, 8, 16, 64), 5, 400, 128),
+    "multilingual": Suite(_MULTILINGUAL, ("train",), _drawn_support, (1, 4, 8, 16, 64), 5, 400, 128),
 }

@@ -30,7 +30,7 @@ from .loading import load, opened
 from .multilabel import MULTI_LABEL, is_multi_label
 from .prototypes import ClassEstimator, ClassStatistics
 from .saving import write_checkpoint
-from .support import Episode, Support, prepare_support
+from .support import Episode, Support, prepare_support, resplit
 from .tokens import Inputs, truncate
 
 Task = Mapping[str, Tensor]
@@ -285,11 +285,20 @@ class FewShotModel(PreTrainedModel):
 
     def _run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
         """The queries' logits, and the loss if they have labels."""
-        task = self.adapt(episode.support_inputs, episode.support_targets, episode.class_inputs)
+        support = prepare_support(episode.support_inputs, episode.support_targets, episode.class_inputs)
+        description = self._describe(support)
+        known = self.embed(support.inputs, description)
+        task = {**description, **self._head(known, support.targets, support.named)}
         logits = self._logits(embeddings := self.embed(episode.queries, task), task)
         if episode.labels is None:
             return logits, None
         loss = self._loss(logits, episode.labels, task)
+        if self.training and self.config.resplits and self.embeds_without_task:
+            for _ in range(self.config.resplits):
+                examples, queries = resplit(support, known, embeddings, episode.labels)
+                head = self._head(examples, support.targets, support.named)
+                loss = loss + self._loss(self._logits(queries, head), episode.labels, head)
+            loss = loss / (1 + self.config.resplits)
         if self.training and self.config.distillation:
             loss = loss + self.config.distillation * self.encoder.drift(episode.queries, embeddings)
         return logits, loss

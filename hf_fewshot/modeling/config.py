@@ -39,6 +39,8 @@ class FewShotConfig(PreTrainedConfig):
         whitening: How far directions in which the examples of a class vary are played down. 0 keeps plain distances.
         learn_head: Whether those two and the temperature are learned as functions of the task's size.
         distillation: The weight, in an episode's training loss, of how far the adapters turn the last layer.
+        resplits: How many more times a training episode's texts are divided into support set and queries. The loss is
+            the mean over the divisions, and the texts are embedded once. Methods that adapt the encoder ignore it.
         seed: Seeds fresh weights, and whatever `adapt` samples.
     """
 
@@ -61,6 +63,7 @@ class FewShotConfig(PreTrainedConfig):
     whitening: float | int = 0.0
     learn_head: bool = False
     distillation: float | int = 0.0
+    resplits: int = 0
     seed: int = 0
 
     # Written by loading and saving.
@@ -113,7 +116,7 @@ class FewShotConfig(PreTrainedConfig):
             raise ValueError(f"logit_scale must be positive or None, not {self.logit_scale}.")
         if self.name_weight <= 0:
             raise ValueError(f"name_weight must be positive, not {self.name_weight}.")
-        for name in ("whitening", "distillation"):
+        for name in ("whitening", "distillation", "resplits"):
             if getattr(self, name) < 0:
                 raise ValueError(f"{name} must not be negative, and it is {getattr(self, name)}.")
         if self.projection_size and (self.distillation or self.inner_layers):

@@ -49,6 +49,21 @@ def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None
     return Support(select(inputs, order), targets[order], order >= count, order)
 
 
+def resplit(support: Support, embeddings: Tensor, queries: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """The embeddings of an episode's support set and queries, with the texts of each class dealt out again at random.
+
+    Names, and examples of several classes, keep their places.
+    """
+    movable = (support.targets.sum(1) == 1) & ~support.named
+    classes = torch.cat([torch.where(movable, support.targets.int().argmax(1), -1), labels.to(movable.device)]).cpu()
+    order = torch.arange(len(classes))
+    for label in labels.unique().tolist():
+        rows = (classes == label).nonzero().flatten()
+        order[rows] = rows[torch.randperm(len(rows))]
+    dealt = torch.cat([embeddings, queries])[order.to(queries.device)]
+    return dealt[: len(embeddings)], dealt[len(embeddings) :]
+
+
 def _canonical_order(inputs: Inputs, targets: Tensor) -> Tensor:
     mask = inputs["attention_mask"].bool().cpu().numpy()
     arrays = [inputs[key].cpu().numpy() for key in ("input_ids", "token_type_ids") if key in inputs]
