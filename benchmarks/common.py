@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from hf_fewshot.evaluation.suites import sample_support
+from hf_fewshot.benchmark.suites import sample_support
 from hf_fewshot.hub.provenance import provenance
 
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "benchmarks" / "results"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 Row = dict[str, str]
 
@@ -24,5 +26,5 @@ def draw(rows: Sequence[Row], shots: Callable[[int], int], seed: int) -> list[Ro
 
 def record(name: str, results: dict[str, Any]) -> None:
     text = json.dumps(provenance() | results, indent=2)
-    (Path(__file__).parent / "results" / f"{name}.json").write_text(text + "\n")
+    (RESULTS / f"{name}.json").write_text(text + "\n")
     print(text)

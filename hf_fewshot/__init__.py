@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .classifier import FewShotClassifier
-    from .evaluation.assessment import evaluate
+    from .evaluation.report import evaluate
     from .modeling import (
         BertForGrad2Task,
         BertForProtoNet,
@@ -34,7 +34,7 @@ _HOMES = {
     "EpisodicTrainer": ".trainers",
     "EpisodicTrainingArguments": ".trainers",
     "FewShotClassifier": ".classifier",
-    "evaluate": ".evaluation.assessment",
+    "evaluate": ".evaluation.report",
 }
 
 

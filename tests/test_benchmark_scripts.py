@@ -5,23 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-FOLDER = Path(__file__).parents[1] / "benchmarks"
+from benchmarks.render import tables
+from benchmarks.render.paper_tables import still_rising
+
+FOLDER = Path(__file__).parents[1] / "benchmarks" / "papers"
 
 
-@pytest.fixture
-def script(monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    return import_module
-
-
-def test_the_docs_show_the_figures_of_the_result_files(script):
-    tables = script("tables")
-    pages = {page.name: page.read_text("utf-8") for page in tables.PAGES}
+def test_the_docs_show_the_figures_of_the_result_files():
+    pages = {page: page.read_text("utf-8") for page in tables.PAGES}
     assert [name for name, text in pages.items() if tables.render(text) != text] == []
 
 
@@ -34,9 +29,8 @@ def test_the_docs_show_the_figures_of_the_result_files(script):
         ({0: 40, 25: 45, 50: 50}, False),  # Only a curve that has stopped rising ends before its budget.
     ],
 )
-def test_a_row_is_undertrained_if_the_end_of_its_budget_raised_its_accuracy(script, curve, rising):
+def test_a_row_is_undertrained_if_the_end_of_its_budget_raised_its_accuracy(curve, rising):
     trained = {"steps": max(curve), "settings": {"max_steps": 100}, "validation_accuracy": curve}
-    still_rising = script("paper_tables").still_rising
     assert still_rising(trained) == still_rising({"steps": 0, "started_from": trained}) == rising
 
 
@@ -74,5 +68,5 @@ def test_a_row_trains_what_it_starts_from_unless_that_is_there(tmp_path):
 
 @pytest.mark.parametrize("row", ["stage2", "longer", "zero"])
 def test_the_kept_first_stage_is_the_one_that_the_rows_went_on_from(row):
-    (model,) = json.loads((FOLDER / f"results/grad2task-rows-cpu/{row}.json").read_bytes())["models"].values()
+    (model,) = json.loads((FOLDER / f"../results/grad2task-rows-cpu/{row}.json").read_bytes())["models"].values()
     assert model["training"]["started_from"] == json.loads((FOLDER / "first-stage/training.json").read_bytes())

@@ -15,7 +15,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer
 
 from hf_fewshot import FewShotClassifier
-from hf_fewshot.modeling.tokens import tokenize
+from hf_fewshot.modeling.encoder.tokens import tokenize
 
 from .tiny import MINILM
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from safetensors.torch import load_file
 
 from hf_fewshot import BertForGrad2Task, BertForTART, FewShotClassifier
-from hf_fewshot.evaluation.suites import SUITES
+from hf_fewshot.benchmark.suites import SUITES
 from hf_fewshot.hub.checkpoint import Checkpoint
 from hf_fewshot.hub.shipped import DEFAULT_MODEL, shipped_folders
 from hf_fewshot.trainers.recipe import read_recipe

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..hub.checkpoint import Checkpoint, CheckpointError
 from ..hub.filenames import GRAPH_FILE, LABELS_FILE
 from ..modeling import FewShotModel
-from ..modeling.tokens import Inputs
+from ..modeling.encoder.tokens import Inputs
 from .export import Outputs, export_graph, write_export
 
 Backend = Callable[[Inputs], tuple[np.ndarray, Tensor]]

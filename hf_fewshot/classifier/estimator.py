@@ -15,7 +15,7 @@ from ..hub.checkpoint import Checkpoint
 from ..hub.shipped import DEFAULT_MODEL
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import find_device
-from ..modeling.loading import opened
+from ..modeling.io.loading import opened
 from . import explanation, growth, novelty, saving, suggestion
 from .backends import OnnxBackend, check_backend, torch_backend
 from .decisions import Judge

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..hub.checkpoint import CheckpointError
 from ..hub.filenames import EXAMPLES_FILE
-from ..modeling.tokens import Text
+from ..modeling.encoder.tokens import Text
 from .labels import Target
 
 Examples = list[tuple[Text, Target]]

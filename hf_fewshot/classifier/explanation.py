@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..modeling.tokens import Text
+from ..modeling.encoder.tokens import Text
 from .decisions import Judge
 from .inference import Batch, fork_safe
 from .labels import Label, Target

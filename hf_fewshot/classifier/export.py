@@ -17,9 +17,9 @@ from torch import Tensor, nn
 
 from ..hub.filenames import GRAPH_FILE, LABELS_FILE
 from ..modeling import FewShotModel
-from ..modeling.multilabel import is_multi_label
-from ..modeling.tokens import tokenize
-from ..modeling.weights import isolated
+from ..modeling.encoder.tokens import tokenize
+from ..modeling.heads.multilabel import is_multi_label
+from ..modeling.io.weights import isolated
 from .labels import stored_classes
 
 _OPSET = 18

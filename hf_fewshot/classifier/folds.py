@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.multilabel import independent_head
+from ..modeling.heads.multilabel import independent_head
 from ..modeling.support import Support
 
 _MOST_FOLDS = 10

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from ..modeling import FewShotModel
-from ..modeling.tokens import Text, length_batches, tokenize
+from ..modeling.encoder.tokens import Text, length_batches, tokenize
 from .backends import Backend, OnnxBackend
 from .progress import progress_bar
 

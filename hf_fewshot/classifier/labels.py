@@ -11,8 +11,8 @@ from torch import Tensor
 from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
 from ..modeling.config import FewShotConfig
-from ..modeling.multilabel import is_multi_label
-from ..modeling.names import readable_names
+from ..modeling.heads.multilabel import is_multi_label
+from ..modeling.heads.names import readable_names
 
 Label = str | int | float | bool
 Target = Label | list[Label]  # what one text is labelled with

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.names import tokenize_classes
+from ..modeling.encoder.tokens import Inputs, Text, tokenize
+from ..modeling.heads.names import tokenize_classes
 from ..modeling.support import Support, prepare_support
-from ..modeling.tokens import Inputs, Text, tokenize
 from .calibration import calibrate, calibrated_head
 from .folds import Study
 from .inference import note_cut

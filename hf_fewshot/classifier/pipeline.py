@@ -8,8 +8,8 @@ from transformers import Pipeline
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.multilabel import is_multi_label
-from ..modeling.tokens import tokenize
+from ..modeling.encoder.tokens import tokenize
+from ..modeling.heads.multilabel import is_multi_label
 from .inference import check_pairs
 from .labels import Label
 from .learning import Lesson, learn_task

@@ -11,7 +11,7 @@ from ..hub.card import measured
 from ..hub.filenames import REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..hub.upload import upload
-from ..modeling.saving import write_checkpoint
+from ..modeling.io.saving import write_checkpoint
 from .examples import write_examples
 from .scores import card_scores, compare
 from .validation import split_examples

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..modeling.tokens import Text
+from ..modeling.encoder.tokens import Text
 from .inference import Batch
 from .labels import has_label_lists
 from .validation import check_count, check_texts

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from ..modeling import FewShotModel
+from ..modeling.encoder.tokens import Inputs, select
 from ..modeling.support import prepare_support
-from ..modeling.tokens import Inputs, select
 
 _LEARNING_RATE = 3e-4
 _MASKED = 0.25  # of the tokens. Without that, the adapters learn a few examples by heart and accuracy falls.

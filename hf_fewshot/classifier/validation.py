@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..modeling.tokens import Text
+from ..modeling.encoder.tokens import Text
 from .labels import LABEL_TYPES, Label, Target
 
 

@@ -2,17 +2,17 @@
 
 import typer
 
-from .benchmark import benchmark
-from .classify import classify
-from .demo import demo
-from .evaluate import evaluate
-from .export import export
-from .fit import fit
+from .commands.benchmark import benchmark
+from .commands.classify import classify
+from .commands.demo import demo
+from .commands.evaluate import evaluate
+from .commands.export import export
+from .commands.fit import fit
+from .commands.predict import predict
+from .commands.publish import publish
+from .commands.suggest import suggest
+from .commands.train import train
 from .messages import reporting
-from .predict import predict
-from .publish import publish
-from .suggest import suggest
-from .train import train
 
 app = typer.Typer(
     help="Label texts from a few examples of each class.",

@@ -6,10 +6,10 @@ import re
 import sys
 from pathlib import Path
 
-from ..data.reading import STANDARD_INPUT
-from ..data.writing import check_writable
 from ..hub.shipped import shipped_folders
 from ..hub.staging import whole_checkpoint
+from ..tables.reading import STANDARD_INPUT
+from ..tables.writing import check_writable
 
 
 def check_output(output: Path | None, *inputs: str | None) -> None:

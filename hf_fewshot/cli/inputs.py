@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from ..data.columns import Columns
-from ..data.extraction import Examples, Fields, extract_examples
-from ..data.reading import STANDARD_INPUT, read_table
-from ..data.table import Table
+from ..tables.columns import Columns
+from ..tables.extraction import Examples, Fields, extract_examples
+from ..tables.reading import STANDARD_INPUT, read_table
+from ..tables.table import Table
 from .messages import note
 
 

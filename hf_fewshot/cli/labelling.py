@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ..data.extraction import Fields
-from ..data.table import Row, Table, with_columns
+from ..tables.extraction import Fields
+from ..tables.table import Row, Table, with_columns
 from .messages import note
 from .results import Extras, ResultColumns
 

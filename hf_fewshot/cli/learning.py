@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..data.descriptions import read_descriptions
-from ..data.extraction import Examples
-from ..data.labels import all_labels, like_classes, merge_spellings
+from ..tables.descriptions import read_descriptions
+from ..tables.extraction import Examples
+from ..tables.labels import all_labels, like_classes, merge_spellings
 from .checks import check_model, not_fitted
 
 if TYPE_CHECKING:

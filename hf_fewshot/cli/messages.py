@@ -11,6 +11,11 @@ from typing import Any
 
 import typer
 
+from ..notes import listening
+
+# By the kind of a note, where its own advice is for Python.
+_ADVICE: dict[str, str] = {}
+
 # Control characters, and the marks that make a terminal reverse the text.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -26,7 +31,7 @@ def note(message: object, *_: Any) -> None:
 @contextmanager
 def reporting() -> Iterator[None]:
     """Show warnings as plain notes, and a user's mistake as one message with exit status 2."""
-    with warnings.catch_warnings(), _ending_tidily():
+    with listening(lambda given: note(given.worded(_ADVICE))), warnings.catch_warnings(), _ending_tidily():
         warnings.filterwarnings("always", category=UserWarning, module="hf_fewshot")
         warnings.showwarning = note  # type: ignore[assignment]
         try:

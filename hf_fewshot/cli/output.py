@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from ..data.cells import cell_text, shortened
-from ..data.formats.delimited import write_delimited
-from ..data.table import Table
-from ..data.writing import write_table
+from ..tables.cells import cell_text, shortened
+from ..tables.formats.delimited import write_delimited
+from ..tables.table import Table
+from ..tables.writing import write_table
 from .messages import note, printable
 
 _CELL_WIDTH = 200  # The characters of a cell that a terminal shows.

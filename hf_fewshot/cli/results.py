@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..data.cells import cell_text, shortened
-from ..data.table import Column, cell_types
+from ..tables.cells import cell_text, shortened
+from ..tables.table import Column, cell_types
 
 if TYPE_CHECKING:
     from ..classifier import FewShotClassifier

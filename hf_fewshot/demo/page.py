@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from ..data.columns import Columns
+from ..tables.columns import Columns
 from . import limits
 from .messages import message
 from .sheet import Learner, Reading

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..data.cells import cell_text
-from ..data.columns import Columns
-from ..data.extraction import Fields
-from ..data.labels import merge_spellings, spelling_key
-from ..data.reading import read_table
-from ..data.table import Column, Table, cell_types, with_columns
+from ..tables.cells import cell_text
+from ..tables.columns import Columns
+from ..tables.extraction import Fields
+from ..tables.labels import merge_spellings, spelling_key
+from ..tables.reading import read_table
+from ..tables.table import Column, Table, cell_types, with_columns
 from . import limits
 
 if TYPE_CHECKING:

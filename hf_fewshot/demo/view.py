@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
-from ..data.cells import shortened
+from ..tables.cells import shortened
 from . import limits
 from .sheet import LIKELIEST, Prediction, Sheet
 from .visit import Visit

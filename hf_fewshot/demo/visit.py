@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..data.writing import write_table
+from ..tables.writing import write_table
 from .messages import Message, message, noting
 from .sheet import Learner, Reading, Sheet
 

@@ -1,1 +1,1 @@
-"""Benchmarks: their protocols, result files, intervals and tables."""
+"""The user's report on a fitted classifier: its accuracy, and the examples that need another look."""

@@ -7,8 +7,8 @@ import numpy as np
 from ..classifier.decisions import decide
 from ..classifier.labels import Target, as_labels
 from ..classifier.learning import Lesson
-from ..data.labels import spelling_key
-from ..modeling.tokens import Text
+from ..modeling.encoder.tokens import Text
+from ..tables.labels import spelling_key
 
 _ODDS = 3  # how many times likelier another label must be than the given one
 

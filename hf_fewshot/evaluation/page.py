@@ -14,7 +14,7 @@ from .crossvalidation import learning_curve
 from .sections import sections, shown
 
 if TYPE_CHECKING:
-    from .assessment import Report
+    from .report import Report
 
 _MOST_ROWS, _MOST_CLASSES, _MOST_POINTS = 200, 30, 1000
 

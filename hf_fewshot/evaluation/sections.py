@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..data.cells import cell_text, shortened
+from ..tables.cells import cell_text, shortened
 
 if TYPE_CHECKING:
-    from .assessment import Report
+    from .report import Report
 
 _CELL_WIDTH = 300
 

@@ -11,8 +11,8 @@ import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData, metadata_load
 
 from .checkpoint import Checkpoint, CheckpointError
+from .checksum import is_edited, with_checksum
 from .filenames import CARD_FILE
-from .seal import is_edited, sealed
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
 _MOST_LABELS = 200
@@ -55,14 +55,14 @@ def render_card(
         training=training,
         text=as_text,
     )
-    return sealed(card.content)
+    return with_checksum(card.content)
 
 
 def renamed_card(card: str, name: str, revision: str | None = None) -> str:
     """One of our cards, with its usage example loading `name` from that branch."""
     branch = "" if revision in (None, "main") else f", revision={revision!r}"
     card = re.sub(r"^checkpoint = .*$", lambda _: f"checkpoint = {name!r}", card, flags=re.MULTILINE)
-    return sealed(_LOADING.sub(lambda match: match[1] + branch, card))
+    return with_checksum(_LOADING.sub(lambda match: match[1] + branch, card))
 
 
 def is_trainers_draft(card: str) -> bool:
@@ -79,7 +79,7 @@ def with_hub_metadata(card: str, chosen: Mapping[str, Any]) -> str:
     if is_edited(card):
         return merged.content
     merged.text = f"\n<!-- Chosen on the Hub: {' '.join(chosen)} -->\n{_CHOSEN.sub('', merged.text).lstrip()}"
-    return sealed(merged.content)
+    return with_checksum(merged.content)
 
 
 def hub_metadata(card: str) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from .checksum import is_edited, read_card
 from .filenames import CARD_FILE, CHECKPOINT_FILES, TOKENIZER_FILES
-from .seal import is_edited, read_card
 
 _STAGING = ".hf-fewshot-"
 _PREVIOUS = f"{_STAGING}previous"

@@ -23,8 +23,8 @@ from safetensors import SafetensorError, safe_open
 
 from .card import hub_metadata, is_trainers_draft, renamed_card, render_card, with_hub_metadata
 from .checkpoint import Checkpoint, CheckpointError
+from .checksum import is_edited, read_card
 from .filenames import CARD_FILE, CHECKPOINT_FILES, EXAMPLES_FILE, VOCABULARY_FILES, WEIGHT_INDEX, WEIGHTS_FILE
-from .seal import is_edited, read_card
 
 UPLOAD_OPTIONS = ("private", "token", "revision", "commit_message", "commit_description", "create_pr")
 _REFUSALS = {

@@ -1,8 +1,8 @@
 """The models. Importing this registers them with transformers' Auto classes and pipelines, and with PEFT."""
 
-from .adapter import BottleneckConfig
 from .base import FewShotModel
 from .config import FewShotConfig
+from .encoder.adapter import BottleneckConfig
 from .grad2task import BertForGrad2Task, Grad2TaskConfig
 from .protonet import BertForProtoNet, ProtoNetConfig
 from .registry import METHODS, find_method, load_model

@@ -21,17 +21,17 @@ from ..hub.card import as_list
 from ..hub.filenames import REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..hub.upload import UPLOAD_OPTIONS, upload
-from .adapter import Routes, checkpoint_routed
-from .adapter_files import load_adapter, save_adapter
 from .config import MIN_LENGTH, FewShotConfig
-from .encoder import TextEncoder
-from .layers import layer_emphasis
-from .loading import load, opened
-from .multilabel import MULTI_LABEL, is_multi_label
-from .prototypes import ClassEstimator, ClassStatistics
-from .saving import write_checkpoint
+from .encoder.adapter import Routes, checkpoint_routed
+from .encoder.layers import layer_emphasis
+from .encoder.text_encoder import TextEncoder
+from .encoder.tokens import Inputs, truncate
+from .heads.multilabel import MULTI_LABEL, is_multi_label
+from .heads.statistics import ClassEstimator, ClassStatistics
+from .io.adapter_files import load_adapter, save_adapter
+from .io.loading import load, opened
+from .io.saving import write_checkpoint
 from .support import Episode, Support, prepare_support, resplit
-from .tokens import Inputs, truncate
 
 Task = Mapping[str, Tensor]
 

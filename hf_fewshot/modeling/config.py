@@ -9,7 +9,7 @@ from transformers.configuration_utils import SubConfigSpec
 
 from ..hub.checkpoint import CheckpointError
 from .class_names import assign_names
-from .multilabel import MULTI_LABEL, is_multi_label
+from .heads.multilabel import MULTI_LABEL, is_multi_label
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 8

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from .base import FewShotModel, Task
 from .config import FewShotConfig
-from .prototypes import ClassStatistics
+from .heads.statistics import ClassStatistics
 
 
 @strict

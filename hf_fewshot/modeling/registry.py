@@ -10,7 +10,7 @@ from ..hub.checkpoint import Checkpoint
 from ..hub.shipped import DEFAULT_MODEL, FOLDER
 from .base import FewShotModel
 from .grad2task import BertForGrad2Task
-from .loading import load
+from .io.loading import load
 from .protonet import BertForProtoNet
 from .tart import BertForTART
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .tokens import Inputs, concatenate, select
+from .encoder.tokens import Inputs, concatenate, select
 
 
 class Support(NamedTuple):

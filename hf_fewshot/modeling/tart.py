@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 
 from .base import FewShotModel, Task
 from .config import FewShotConfig
-from .prototypes import ClassStatistics
+from .heads.statistics import ClassStatistics
 
 # Added to λ, so that the solve also has an answer when two classes have the same examples.
 _JITTER = 1e-9

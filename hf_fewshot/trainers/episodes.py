@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..modeling.names import tokenize_classes
-from ..modeling.tokens import Inputs, tokenize
+from ..modeling.encoder.tokens import Inputs, tokenize
+from ..modeling.heads.names import tokenize_classes
 from .shape import EpisodeShape
 from .tasks import Task
 

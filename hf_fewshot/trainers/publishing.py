@@ -10,12 +10,12 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_utils import HubStrategy
 
 from ..hub.card import as_list, measured
+from ..hub.checksum import is_edited, read_card
 from ..hub.filenames import CARD_FILE
-from ..hub.seal import is_edited, read_card
 from ..hub.staging import staged_file
 from ..hub.upload import UploadError, open_repo, upload
 from ..modeling import FewShotModel
-from ..modeling.saving import model_card
+from ..modeling.io.saving import model_card
 from .arguments import EpisodicTrainingArguments
 from .episodes import Episodes
 

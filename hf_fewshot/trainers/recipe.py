@@ -13,9 +13,9 @@ import yaml
 from huggingface_hub.dataclasses import type_validator
 from huggingface_hub.errors import StrictDataclassError
 
-from ..data.decoding import read_text
-from ..data.sources import Source
 from ..modeling import find_method
+from ..tables.decoding import read_text
+from ..tasks.sources import Source
 from .arguments import EpisodicTrainingArguments
 
 RECIPES = Path(__file__).with_name("recipes")

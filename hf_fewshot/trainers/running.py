@@ -12,12 +12,12 @@ from typing import Any
 from datasets import Dataset
 from transformers import EarlyStoppingCallback
 
-from ..data.sources import Source
 from ..hub.card import as_list
 from ..hub.provenance import provenance
 from ..modeling import find_method
 from ..modeling.devices import device_name
-from ..modeling.fingerprint import fingerprint
+from ..modeling.io.fingerprint import fingerprint
+from ..tasks.sources import Source
 from .arguments import EpisodicTrainingArguments
 from .derived import derive_tasks, merge_classes
 from .folder import StageFolder

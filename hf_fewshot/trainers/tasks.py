@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from datasets import ClassLabel, Dataset
 
-from ..modeling.names import readable_names
-from ..modeling.tokens import Text
+from ..modeling.encoder.tokens import Text
+from ..modeling.heads.names import readable_names
 from .shape import EpisodeShape
 
 _HELD_OUT_ROWS, _HELD_OUT_CLASSES = 0.1, 0.2  # shares of a task, raised where an episode needs more

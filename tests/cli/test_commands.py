@@ -18,9 +18,9 @@ from hf_fewshot import FewShotClassifier
 from hf_fewshot.classifier.inference import Labeller
 from hf_fewshot.cli import app
 from hf_fewshot.cli.output import put_out
-from hf_fewshot.data.table import Column, Row, gather
+from hf_fewshot.tables.table import Column, Row, gather
 
-from ..data.tables import workbook
+from ..tables.tables import workbook
 from ..tiny import LABELS, QUERIES, TEXTS, WORDS
 
 CLASSIFY = ("classify", "inbox.csv", "--examples", "examples.csv")

@@ -11,7 +11,7 @@ import typer
 import yaml
 from typer.testing import CliRunner
 
-from hf_fewshot.cli.demo import demo
+from hf_fewshot.cli.commands.demo import demo
 from hf_fewshot.cli.messages import reporting
 
 ROOT = Path(__file__).parents[2]

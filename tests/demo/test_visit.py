@@ -14,14 +14,14 @@ import pyarrow.parquet as pq
 import pytest
 
 from hf_fewshot import FewShotClassifier
-from hf_fewshot.data.cells import cell_text
-from hf_fewshot.data.columns import Columns
-from hf_fewshot.data.reading import read_table
 from hf_fewshot.demo import limits
 from hf_fewshot.demo.messages import noting
 from hf_fewshot.demo.sheet import Reading
 from hf_fewshot.demo.view import render
 from hf_fewshot.demo.visit import FORMATS, SAMPLE, Visit
+from hf_fewshot.tables.cells import cell_text
+from hf_fewshot.tables.columns import Columns
+from hf_fewshot.tables.reading import read_table
 
 from ..tiny import LABELS, QUERIES, TEXTS
 from .files import read_csv, write_csv

@@ -5,7 +5,7 @@ from torch.testing import assert_close
 from transformers import AutoModelForSequenceClassification, GPT2Config, GPT2Model
 
 from hf_fewshot import BottleneckConfig
-from hf_fewshot.modeling.adapter import BottleneckLayer
+from hf_fewshot.modeling.encoder.adapter import BottleneckLayer
 
 from ..tiny import MODEL_TYPES, TEXTS, encode, perturb, tiny_encoder
 

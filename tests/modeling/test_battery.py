@@ -14,8 +14,8 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from hf_fewshot.modeling import METHODS, find_method
+from hf_fewshot.modeling.encoder.tokens import tokenize
 from hf_fewshot.modeling.registry import BASELINES
-from hf_fewshot.modeling.tokens import tokenize
 
 from ..tiny import MODEL_TYPES, QUERIES, SHIPPED_SETTINGS, TARGETS, TEXTS, WORDS, encode, logits, perturb, save_encoder
 
@@ -149,7 +149,7 @@ def test_any_task_works_in_any_order(model, classes, random):
 
 def test_many_examples_are_gone_through_in_parts_with_the_same_result(model, monkeypatch):
     expected = logits(model)
-    monkeypatch.setattr("hf_fewshot.modeling.prototypes._PART_SIZE", 2)
+    monkeypatch.setattr("hf_fewshot.modeling.heads.statistics._PART_SIZE", 2)
     assert_close(logits(model), expected, atol=2e-3, rtol=2e-3)
 
 

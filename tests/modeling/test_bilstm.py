@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from hf_fewshot import BertForGrad2Task, BertForTART, FewShotClassifier
-from hf_fewshot.modeling.tokens import tokenize
+from hf_fewshot.modeling.encoder.tokens import tokenize
 
 from ..tasks import write_vectors
 from ..tiny import LABELS, QUERIES, TEXTS, logits, perturb

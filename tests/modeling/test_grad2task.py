@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from hf_fewshot import BertForGrad2Task, BertForProtoNet
+from hf_fewshot.modeling.encoder.tokens import select
 from hf_fewshot.modeling.grad2task.features import draw_rounds, gradient_features
 from hf_fewshot.modeling.grad2task.sampling import sample_examples, split_examples
 from hf_fewshot.modeling.support import prepare_support
-from hf_fewshot.modeling.tokens import select
 
 from ..tiny import MODEL_TYPES, QUERIES, TARGETS, TEXTS, encode, logits, perturb, save_encoder
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from hf_fewshot import BertForProtoNet
-from hf_fewshot.modeling.packing import pack
+from hf_fewshot.modeling.encoder.packing import pack
 
 from ..tiny import MODEL_TYPES, SHIPPED_SETTINGS, TEXTS, encode, perturb, save_encoder
 

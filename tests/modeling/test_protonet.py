@@ -4,7 +4,7 @@ from torch.testing import assert_close
 from transformers import AutoModel
 
 from hf_fewshot import BertForProtoNet, BertForTART, ProtoNetConfig
-from hf_fewshot.modeling.prototypes import ClassEstimator
+from hf_fewshot.modeling.heads.statistics import ClassEstimator
 
 from ..tiny import QUERIES, TARGETS, TEXTS, encode, logits
 

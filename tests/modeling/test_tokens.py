@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_fewshot.modeling.tokens import length_batches, tokenize, truncate
+from hf_fewshot.modeling.encoder.tokens import length_batches, tokenize, truncate
 
 from ..tiny import WORDS, encode, tiny_tokenizer
 

@@ -81,7 +81,7 @@ def test_a_recipe_extends_another_and_saves_a_small_half_precision_model(train, 
         "task_weights: {'*:two': 1, '*': 0}\ninner_layers: [1]\nlearn_head: true\nnamed_share: 1\nqueries: 3\n"
         "stages: {one: {method: protonet}, two: {method: grad2task, after: one, save_small: true}}"
     )
-    monkeypatch.setattr("hf_fewshot.modeling.saving.find_base_encoder", lambda *_: Checkpoint(encoder))
+    monkeypatch.setattr("hf_fewshot.modeling.io.saving.find_base_encoder", lambda *_: Checkpoint(encoder))
     result = train(recipe="more.yaml")
     assert result.exit_code == 0, result.stderr
     folder = tmp_path / "runs/more/two"

@@ -7,12 +7,12 @@ import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 
-from ..adapter import Projection, bottleneck
 from ..base import Task
+from ..encoder.adapter import Projection, bottleneck
+from ..encoder.tokens import Inputs
 from ..grad2task import BertForGrad2Task, Grad2TaskConfig
 from ..grad2task.networks import standardize
 from ..support import Support
-from ..tokens import Inputs
 from .heads import mlp
 from .same_different import SameDifferent, draw_support
 

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ..base import FewShotModel, Task
-from ..encoder import TextEncoder
-from ..tokens import Inputs
+from ..encoder.text_encoder import TextEncoder
+from ..encoder.tokens import Inputs
 
 Module = TypeVar("Module", bound=nn.Module)
 Weights = Mapping[str, Tensor]

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from ..base import Task
 from ..config import FewShotConfig
-from ..prototypes import ClassStatistics
+from ..encoder.tokens import Inputs, concatenate
+from ..heads.statistics import ClassStatistics
 from ..support import Episode
-from ..tokens import Inputs, concatenate
 from .base import Baseline
 from .pool import SourcePool
 

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
 from ..base import Task
-from ..prototypes import ClassStatistics
+from ..encoder.tokens import Inputs, length_batches, select
+from ..heads.statistics import ClassStatistics
 from ..support import Episode, Support
-from ..tokens import Inputs, length_batches, select
 from .base import with_weights
 from .heads import RidgeHead, linear_logits
 from .readers import BiLSTM, Reader, ReadingBaseline, ReadingConfig, attend, mean_token

@@ -7,8 +7,8 @@ import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor
 
-from ..adapter import Projection, Routes, bottleneck
 from ..base import Task
+from ..encoder.adapter import Projection, Routes, bottleneck
 from ..protonet import BertForProtoNet, ProtoNetConfig
 from ..support import Support
 from .base import Baseline, Weights, trainable_weights

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from ..base import Task
-from ..prototypes import ClassStatistics
+from ..heads.statistics import ClassStatistics
 from .heads import Dense, class_means
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
 

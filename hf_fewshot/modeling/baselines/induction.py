@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
 from ..base import Task
-from ..prototypes import ClassStatistics
+from ..heads.statistics import ClassStatistics
 from .heads import Dense
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
 

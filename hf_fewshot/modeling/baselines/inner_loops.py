@@ -6,8 +6,8 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from ..encoder.tokens import Inputs, select
 from ..support import Support
-from ..tokens import Inputs, select
 from .base import Weights
 
 Batch = TypeVar("Batch")

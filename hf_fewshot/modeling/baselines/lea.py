@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
 from ..base import Task
-from ..prototypes import ClassStatistics
-from ..tokens import Inputs
+from ..encoder.tokens import Inputs
+from ..heads.statistics import ClassStatistics
 from .heads import Dense, MAMLHead, mlp, relate
 from .readers import Reader, ReadingBaseline, ReadingConfig, attend
 

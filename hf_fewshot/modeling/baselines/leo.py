@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from ..base import Task
-from ..prototypes import PACE, ClassStatistics
+from ..heads.statistics import PACE, ClassStatistics
 from .base import Weights
 from .heads import Dense, mlp, relate
 from .inner_loops import descend, support_loss

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ..base import Task
 from ..config import FewShotConfig
-from ..prototypes import ClassStatistics
+from ..heads.statistics import ClassStatistics
 from ..support import Support
 from .base import Baseline, Weights, trainable_weights, with_weights
 from .heads import Dense, class_means, linear_logits, mlp

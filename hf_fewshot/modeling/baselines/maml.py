@@ -4,7 +4,7 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor
 
 from ..base import Task
-from ..prototypes import ClassStatistics
+from ..heads.statistics import ClassStatistics
 from .heads import MAMLHead
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
 

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
 from ..base import Task
-from ..prototypes import ClassStatistics
+from ..encoder.tokens import Inputs, length_batches
+from ..heads.statistics import ClassStatistics
 from ..support import Episode
-from ..tokens import Inputs, length_batches
 from .heads import RidgeHead, linear_logits, mlp
 from .pool import SourcePool
 from .readers import BiLSTM, Reader, ReadingBaseline, ReadingConfig, attention_weights

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from ..tokens import Inputs, concatenate, select
+from ..encoder.tokens import Inputs, concatenate, select
 
 
 class SourcePool:

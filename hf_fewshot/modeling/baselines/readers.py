@@ -7,11 +7,11 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..adapter import Routes
-from ..bilstm import read_both_ways
 from ..config import FewShotConfig
-from ..encoder import TextEncoder
-from ..tokens import Inputs
+from ..encoder.adapter import Routes
+from ..encoder.bilstm import read_both_ways
+from ..encoder.text_encoder import TextEncoder
+from ..encoder.tokens import Inputs
 from .base import Baseline
 
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
+from ..encoder.tokens import Inputs, concatenate, select
 from ..support import Support, prepare_support
-from ..tokens import Inputs, concatenate, select
 from .base import Weights
 from .inner_loops import fine_tune
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor
 
+from ..encoder.tokens import length_batches, select
 from ..support import Support
-from ..tokens import length_batches, select
 from .gradients import per_example_gradients
 from .sampling import sample_examples, split_examples
 

@@ -5,9 +5,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..adapter import Projection, bottleneck
-from ..encoder import TextEncoder
-from ..tokens import Inputs
+from ..encoder.adapter import Projection, bottleneck
+from ..encoder.text_encoder import TextEncoder
+from ..encoder.tokens import Inputs
 
 
 @torch.enable_grad()

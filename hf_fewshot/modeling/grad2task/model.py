@@ -6,8 +6,8 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from ..adapter import Routes
 from ..base import Task
+from ..encoder.adapter import Routes
 from ..protonet import BertForProtoNet
 from ..support import Support
 from .config import Grad2TaskConfig

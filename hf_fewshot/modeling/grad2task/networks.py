@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from ..adapter import Projection, bottleneck
+from ..encoder.adapter import Projection, bottleneck
 
 
 def standardize(features: Tensor) -> Tensor:

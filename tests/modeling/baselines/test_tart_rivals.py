@@ -10,7 +10,7 @@ from hf_fewshot.modeling import find_method
 from hf_fewshot.modeling.baselines.contrastnet import alter, contrastive_loss
 from hf_fewshot.modeling.baselines.heads import RidgeHead
 from hf_fewshot.modeling.baselines.induction import route
-from hf_fewshot.modeling.tokens import tokenize
+from hf_fewshot.modeling.encoder.tokens import tokenize
 
 from ...tasks import write_vectors
 from ...tiny import QUERIES, TARGETS, TEXTS, encode, logits, perturb

@@ -1,0 +1,1 @@
+"""The accuracy, speed and size of the classifier, beside its peers."""

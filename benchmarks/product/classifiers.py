@@ -1,0 +1,100 @@
+"""The classifiers to compare, ours and the usual others. Each has `fit`, and `predict_proba` or `predict`."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import torch
+from datasets import Dataset
+from sentence_transformers import SentenceTransformer
+from setfit import SetFitModel, Trainer, TrainingArguments
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from benchmarks.common import ENCODER
+from hf_fewshot import FewShotClassifier
+
+MAX_LENGTH = 128
+
+
+class Logistic:
+    """Logistic regression on the frozen encoder's embeddings."""
+
+    def fit(self, texts: list[str], labels: list[str]) -> Self:
+        self.encoder = SentenceTransformer(ENCODER, local_files_only=True)  # Asking the Hub would outlast the fit.
+        self.encoder.max_seq_length = MAX_LENGTH
+        self.head = self.fit_head(self.encoder.encode(texts), labels)
+        self.classes_ = sorted(set(labels))
+        return self
+
+    def fit_head(self, embeddings: Any, labels: list[str]) -> Callable[[Any], Any]:
+        return LogisticRegression(C=10, max_iter=1000).fit(embeddings, labels).predict_proba
+
+    def predict_proba(self, texts: list[str]) -> Any:
+        return self.head(self.encoder.encode(texts))
+
+
+class Margin(Logistic):
+    """Its scores are the cosines between the frozen embeddings and their class means."""
+
+    def fit_head(self, embeddings: Any, labels: list[str]) -> Callable[[Any], Any]:
+        means = [embeddings[np.equal(labels, label)].mean(0) for label in sorted(set(labels))]
+        return lambda queries: cosine_similarity(queries, means)
+
+
+class SetFit:
+    """The library itself, with the settings of its paper (Tunstall et al., 2022).
+
+    Where the processor has bfloat16, it trains in that and with plain attention, which is faster than its defaults.
+    `max_steps` cuts the training short, for timing it.
+    """
+
+    def __init__(self, max_steps: int = -1) -> None:
+        self.max_steps = max_steps
+
+    def fit(self, texts: list[str], labels: list[str]) -> Self:
+        self.model = SetFitModel.from_pretrained(ENCODER)
+        if mixed := self.model.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported():
+            self.model.model_body[0].auto_model.set_attn_implementation("eager")
+        self.model.model_body.max_seq_length = MAX_LENGTH
+        with TemporaryDirectory() as folder:
+            settings = {"num_iterations": 20, "batch_size": 16, "num_epochs": 1, "max_length": MAX_LENGTH}
+            settings["max_steps"] = self.max_steps
+            args = TrainingArguments(folder, save_strategy="no", report_to="none", show_progress_bar=False, **settings)
+            trainer = Trainer(self.model, args, Dataset.from_dict({"text": texts, "label": labels}))
+            with torch.autocast(self.model.device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
+                start = time.perf_counter()
+                trainer.train_embeddings(texts, labels)
+                self.training_seconds = time.perf_counter() - start
+            trainer.train_classifier(texts, labels)
+        self.classes_ = self.model.model_head.classes_
+        return self
+
+    def predict_proba(self, texts: list[str]) -> Any:
+        return self.model.predict_proba(texts, as_numpy=True)
+
+
+def tfidf() -> Any:
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    return make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
+
+
+_ours = partial(FewShotClassifier, max_length=MAX_LENGTH)
+CLASSIFIERS: dict[str, Callable[[], Any]] = {
+    "tfidf": tfidf,
+    "logistic": Logistic,
+    "margin": Margin,
+    "setfit": SetFit,
+    "frozen": partial(_ours, ENCODER, label_names=False),
+    "tart-minilm": partial(_ours, "tart-minilm"),
+    "numbers": partial(_ours, "tart-minilm", label_names=False),
+    "onnx-int8": partial(_ours, "tart-minilm", backend="onnx-int8"),
+    "tuned": partial(_ours, "tart-minilm", tune_steps=30),
+}

@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# The runs behind docs/shipped.md and the model cards. A part that was stopped goes on when it is run again.
+# Models go to runs/ and result files to results/; those of record are copies in benchmarks/results/.
+set -euo pipefail
+
+usage="usage: shipped.sh DATA PART..."
+data=${1:?$usage}
+: "${2:?$usage}"
+minilm=sentence-transformers/all-MiniLM-L6-v2
+base=./runs/tart-minilm/base
+
+train() { python -m hf_fewshot train "$2" --data "$data" -o "runs/$1" "${@:3}" use_cpu=true disable_tqdm=true; }
+numbers() { python -m hf_fewshot benchmark "$1" --data "$data" -o "results/$1-numbers" "${@:2}"; }
+names() { python -m hf_fewshot benchmark "$1" --data "$data" -o "results/$1-names" --label-names "${@:2}"; }
+peer() { python -m benchmarks.product.peers "$1" "$2" --data "$data" -o "results/$3" "${@:4}"; }
+# variant NAME MODEL SETTINGS saves MODEL with other settings, given as Python's keyword arguments.
+variant() { python -c "from hf_fewshot import BertForProtoNet as M; M.from_pretrained('$2', $3).save_pretrained('runs/$1')"; }
+
+part-tart() { train tart-minilm tart-minilm; }
+
+# Its own first stage would repeat the one above.
+part-grad2task() { train grad2task-minilm grad2task-minilm --stage final final.after=$base; }
+
+part-choose() {
+    names dev --shots 1 --shots 8 --model tart-minilm=runs/tart-minilm/final --model base=$base
+    numbers dev --shots 1 --shots 8 --model frozen=$minilm --model tart-minilm=runs/tart-minilm/final
+}
+
+part-choose-grad2task() { names dev --shots 1 --shots 8 --model grad2task-minilm=runs/grad2task-minilm/final; }
+
+part-ingredients() {
+    variant layers $minilm "inner_layers=[2, 3, 4, 5]"
+    variant untrained $minilm "inner_layers=[2, 3, 4, 5], whitening=25"
+    names dev --shots 1 --shots 8 --model frozen=$minilm --model runs/layers --model runs/untrained
+}
+
+part-short-runs() {
+    train short protonet-minilm max_steps=200
+    train no-distillation protonet-minilm max_steps=200 distillation=0
+    train no-derived-tasks protonet-minilm max_steps=200 "derived_tasks={}"
+    names dev --shots 1 --shots 8 --model runs/short --model runs/no-distillation --model runs/no-derived-tasks
+}
+
+part-encoders() {
+    names dev --shots 1 --shots 8 --model multilingual=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 \
+        --model mpnet=sentence-transformers/all-mpnet-base-v2
+}
+
+# The parts below score the copies in hf_fewshot/checkpoints/.
+part-unseen() {
+    names unseen --model tart-minilm
+    numbers unseen --model tart-minilm --model frozen=$minilm
+}
+
+part-unseen-grad2task() {
+    names unseen --shots 1 --shots 8 --model grad2task-minilm
+    numbers unseen --shots 8 --model grad2task-minilm
+}
+
+part-logistic() { peer unseen logistic unseen-numbers --shots 8 64; }
+
+part-paper-tasks() {
+    names grad2task --draws 5 --test-rows 400 --model tart-minilm
+    numbers grad2task --draws 5 --test-rows 400 --model tart-minilm
+}
+
+confidence() { for name in "$@"; do peer unseen "$name" confidence --shots 8 --draws 2; done; }
+part-confidence() { confidence tart-minilm logistic margin setfit; }
+part-int8() { confidence tart-minilm onnx-int8; }
+
+# These are timed.
+timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
+part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
+part-setfit() { timed setfit; }
+part-tuned() { timed tuned; }
+
+for part in "${@:2}"; do "part-$part"; done

@@ -1,0 +1,109 @@
+"""Tables that compare result files from several folders. `Heading=folder/name` names a file and its row or column."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import yaml
+
+from benchmarks.common import RESULTS
+from hf_fewshot.benchmark.intervals import summary
+from hf_fewshot.benchmark.results import Result
+from hf_fewshot.benchmark.tables import figure, table
+
+FOLDER = Path(__file__).parent
+TRAINING = yaml.safe_load((FOLDER / "training_sets.yaml").read_text("utf-8"))
+TRAINED_KINDS = {kind for kind, _, _ in TRAINING["sets"].values()}
+SHOTS = 8
+
+
+def read(references: Sequence[str]) -> dict[str, Result]:
+    parts = (reference.split("=") for reference in references)
+    return {heading: Result.read(RESULTS / f"{path}.json") for heading, path in parts}
+
+
+def mean(result: Result, shots: int, metric: str = "accuracy", tasks: Sequence[str] = ()) -> dict[str, float]:
+    return summary([result.scores(task, shots, metric) for task in tasks or result.cells])
+
+
+def fit_seconds(result: Result) -> float:
+    return median(median(result.scores(task, SHOTS, "fit_seconds")) for task in result.cells)
+
+
+def shots_of(result: Result) -> list[int]:
+    return sorted(map(int, set.intersection(*map(set, result.cells.values()))))
+
+
+def curves(metric: str, *references: str) -> str:
+    """Means by the number of shots."""
+    results = read(references)
+    columns = sorted({count for result in results.values() for count in shots_of(result)})
+    rows = [
+        [heading, *(figure(mean(result, count, metric)) if count in shots_of(result) else "" for count in columns)]
+        for heading, result in results.items()
+    ]
+    return table([f"{'macro F1' if metric == 'f1' else metric}, %, by shots", *map(str, columns)], rows)
+
+
+def confidence(*references: str) -> str:
+    """Means over all the tasks, and again over those of any result that has fewer."""
+    results = read(references)
+    measures = {"calibration_error": "calibration error", "brier": "Brier score", "auc": "AUC"}
+    rows = []
+    for tasks in sorted({tuple(sorted(result.cells)) for result in results.values()}, key=len, reverse=True):
+        for heading, result in results.items():
+            if result.cells.keys() >= set(tasks):
+                known = result.cells[tasks[0]][str(SHOTS)]
+                cells = [figure(mean(result, SHOTS, key, tasks), ".3f") if key in known else "" for key in measures]
+                rows.append([heading, str(len(tasks)), *cells])
+    return table(["", "tasks", *measures.values()], rows)
+
+
+def leads(*references: str) -> str:
+    """Means, each with its paired difference from the first row."""
+    results = read(references)
+    first = next(iter(results.values()))
+
+    def cell(result: Result, count: int) -> str:
+        if count not in shots_of(result):
+            return ""
+        return f"{mean(result, count)['mean']:.1f}" + ("" if result is first else f" ({lead(result, first, count)})")
+
+    rows = [[heading, *(cell(result, count) for count in shots_of(first))] for heading, result in results.items()]
+    return table(["accuracy, %, by shots", *map(str, shots_of(first))], rows)
+
+
+def peers(*references: str) -> str:
+    """Accuracy against the first row, and the time to fit."""
+    results = read(references)
+    first = next(iter(results.values()))
+    rows = [
+        [
+            heading,
+            *(figure(mean(result, SHOTS, metric)) for metric in ("accuracy", "f1")),
+            "" if result is first else lead(result, first, SHOTS),
+            f"{fit_seconds(result):.2g}" if fit_seconds(result) < 10 else f"{fit_seconds(result):.0f}",
+        ]
+        for heading, result in results.items()
+    ]
+    return table(["", "accuracy, %", "macro F1, %", f"accuracy less {next(iter(results))}'s", "seconds to fit"], rows)
+
+
+def kinds(*references: str) -> str:
+    """The unseen tasks one by one, apart for those with and without a training task of their kind."""
+    results, rows = read(references), []
+    for trained, heading in ((True, "mean, kinds trained on"), (False, "mean, other kinds")):
+        tasks = [task for task, kind in TRAINING["kinds"].items() if (kind in TRAINED_KINDS) == trained]
+        for name, kind, group in [*((task, TRAINING["kinds"][task], [task]) for task in tasks), (heading, "", tasks)]:
+            rows.append([name, kind, *(figure(mean(result, SHOTS, tasks=group)) for result in results.values())])
+    return table([f"accuracy, %, {SHOTS} shots", "kind", *results], rows)
+
+
+def lead(result: Result, other: Result, *shots: int, tasks: Sequence[str] = ()) -> str:
+    """The paired difference, over these numbers of shots and these tasks, or all."""
+    cells = list(product(tasks or other.cells, shots))
+    if any(result.cells[task][f"{count}"]["data"] != other.cells[task][f"{count}"]["data"] for task, count in cells):
+        raise ValueError(f"{result.name} and {other.name} were scored on different draws.")
+    return figure(summary([np.subtract(result.scores(*cell), other.scores(*cell)) for cell in cells]), "+.1f")

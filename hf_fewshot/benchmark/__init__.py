@@ -1,0 +1,1 @@
+"""For research: the suites, their result files and their tables."""

@@ -1,0 +1,86 @@
+"""`hf-fewshot evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...hub.staging import check_file_destination
+from ...tables.columns import Columns
+from ...tables.extraction import extract_examples
+from ...tables.labels import like_classes
+from ...tables.reading import read_table
+from .. import options
+from ..checks import check_inputs, check_separator, is_saved
+from ..learning import learn, load_fitted
+from ..messages import note, printable
+from ..output import print_table
+
+_MOST_ROWS = 10
+
+
+def evaluate(
+    examples: Annotated[
+        str, Argument(help=f"The examples: {options.SOURCES}. Or the folder that `fit` saved to.", show_default=False)
+    ],
+    test: Annotated[
+        str | None, Option(help="Labelled texts to score.", show_default="the examples, by cross-validation")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="An .html file for the report, with figures.", show_default=False)
+    ] = None,
+    model: options.Model = None,
+    label_names: options.LabelNames = True,
+    descriptions: options.Descriptions = None,
+    classes: options.Classes = None,
+    text_column: options.TextColumn = None,
+    pair_column: options.PairColumn = None,
+    label_column: options.LabelColumn = None,
+    label_separator: options.LabelSeparator = None,
+    header: options.Header = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    test_sheet: Annotated[
+        str | None, Option("--test-sheet", "--test-split", help="The same for --test.", show_default=False)
+    ] = None,
+    max_length: options.MaxLength = None,
+    device: options.Device = None,
+) -> None:
+    """Estimate the accuracy, and find confused classes and doubtful examples."""
+    if output is not None:
+        check_file_destination(output)
+        if output.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"The report is a web page. Use a name that ends in .html, not {output}.")
+    check_inputs(output, examples, test, descriptions)
+    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding, label_separator)
+    saved = is_saved(examples)
+    if saved and (model or descriptions or classes or not label_names):
+        raise ValueError(
+            f"{examples} is fitted already, so the options on how to learn do not apply. Give its examples."
+        )
+    support = None if saved else extract_examples(read_table(examples, columns, sheet), columns, limited=True)
+    queries = None
+    if test is not None or test_sheet is not None:
+        if saved:
+            check_separator(examples, label_separator)
+        table = read_table(test or examples, columns, test_sheet, usual_split="test")
+        queries = extract_examples(table, columns, fewest_classes=1)
+    if support is None:
+        classifier = load_fitted(examples, max_length=max_length, device=device)
+    else:
+        classifier = learn(
+            support, model, descriptions, classes, label_names=label_names, max_length=max_length, device=device
+        )
+
+    from ...evaluation.report import evaluate as assess
+    from ...evaluation.sections import sections
+
+    given = (queries.texts, like_classes(queries.labels, classifier.classes_.tolist())) if queries else ()
+    report = assess(classifier, *given)
+    if output is not None:
+        report.save_html(output)
+        note(f"Wrote the report to {output}.")
+    print(report.summary)
+    for title, names, rows in sections(report, _MOST_ROWS):
+        print(f"\n{printable(title)}")
+        print_table(names, rows)

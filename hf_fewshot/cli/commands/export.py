@@ -1,0 +1,42 @@
+"""`hf-fewshot export`."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ...hub.filenames import GRAPH_FILE
+from ...hub.staging import check_folder_destination, staged_checkpoint
+from .. import options
+from ..checks import check_saved
+from ..learning import load_fitted
+from ..messages import note
+
+
+def export(
+    classifier: options.Classifier,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The folder to save to.", show_default="the classifier's own")
+    ] = None,
+    int8: Annotated[bool, Option("--int8", help="Round the encoder's weights to 8 bits, which is faster.")] = False,
+) -> None:
+    """Write a saved classifier as an ONNX graph, which runs without PyTorch."""
+    check_saved(classifier)
+    own = Path(classifier).expanduser()
+    if output is None and not own.is_dir():
+        raise ValueError(f"'{classifier}' is not a folder here, so give -o the folder to save to.")
+    check_folder_destination(folder := output or own)
+
+    from ...classifier.backends import OnnxBackend, check_backend
+
+    check_backend("onnx")
+    loaded = load_fitted(classifier, device="cpu")
+    graph = OnnxBackend(loaded.model_, int8)
+    if not (folder.is_dir() and own.is_dir() and folder.samefile(own)):
+        with_examples, with_encoder = loaded.examples_ is not None, loaded.model_.config.includes_encoder
+        loaded.save_pretrained(folder, include_examples=with_examples, include_encoder=with_encoder)
+    with staged_checkpoint(folder) as staged:
+        shutil.copy(folder / "config.json", staged)  # It goes out first and comes in last, so nothing loads in between.
+        graph.write(loaded.model_, staged)
+    note(f"Wrote {folder / GRAPH_FILE}, {len(graph.graph) / 1e6:.0f} MB, with its tokenizer.json and labels.json.")

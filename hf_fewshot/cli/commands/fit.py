@@ -1,0 +1,74 @@
+"""`hf-fewshot fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...hub.filenames import EXAMPLES_FILE, GRAPH_FILE
+from ...hub.staging import check_folder_destination
+from ...tables.columns import Columns
+from ...tables.extraction import Examples, extract_examples
+from ...tables.reading import read_table
+from .. import options
+from ..checks import check_inputs, check_separator, is_saved
+from ..learning import learn, learn_more
+from ..messages import note
+
+
+def fit(
+    output: Annotated[Path, Option("--output", "-o", help="The folder to save to.", show_default=False)],
+    examples: Annotated[
+        str | None, Argument(help=f"A few labelled texts of each class: {options.SOURCES}.", show_default=False)
+    ] = None,
+    add: Annotated[
+        bool, Option("--add", help="Add to the classifier in that folder, which was saved with --include-examples.")
+    ] = False,
+    model: options.Model = None,
+    label_names: options.LabelNames = True,
+    descriptions: options.Descriptions = None,
+    classes: options.Classes = None,
+    tune_steps: options.TuneSteps = 0,
+    text_column: options.TextColumn = None,
+    pair_column: options.PairColumn = None,
+    label_column: options.LabelColumn = None,
+    label_separator: options.LabelSeparator = None,
+    header: options.Header = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    max_length: options.MaxLength = None,
+    device: options.Device = None,
+    include_examples: Annotated[bool, Option("--include-examples", help="Save the examples' texts too.")] = False,
+    include_encoder: Annotated[
+        bool, Option("--include-encoder", help="Save the whole encoder, so that loading needs no network.")
+    ] = False,
+) -> None:
+    """Learn from the examples and save the classifier."""
+    check_folder_destination(output)
+    check_inputs(None, examples, descriptions)
+    if examples is None and not classes:
+        raise ValueError("Give a file of examples, or name the classes with --class.")
+    if add and (model or not is_saved(str(output))):
+        raise ValueError(f"--add goes on from a classifier in {output}. That must be there, and --model not given.")
+    if examples is not None and Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
+        raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
+    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding, label_separator)
+    support = Examples([], [])
+    if examples is None and label_separator and not add:
+        raise ValueError("--label-separator needs examples. By their names alone, classes exclude each other.")
+    if examples is not None:
+        if add:
+            check_separator(str(output), label_separator)
+        table = read_table(examples, columns, sheet)
+        support = extract_examples(table, columns, limited=True, fewest_classes=1 if add or classes else 2)
+    settings = {"label_names": label_names, "tune_steps": tune_steps, "max_length": max_length, "device": device}
+    if add:
+        classifier = learn_more(str(output), support, descriptions, classes, **settings)
+        include_examples, include_encoder = True, include_encoder or classifier.model_.config.includes_encoder
+    else:
+        classifier = learn(support, model, descriptions, classes, **settings)
+    had_graph = (output.expanduser() / GRAPH_FILE).exists()
+    classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
+    note(f"Saved a classifier of {len(classifier.classes_)} classes to {output}.")
+    if had_graph:
+        note(f"Its old {GRAPH_FILE} is removed. Run `hf-fewshot export` again for a new one.")

@@ -1,0 +1,1 @@
+"""From tokens to embeddings: the supported transformers, their adapters, and the BiLSTM."""

@@ -1,0 +1,228 @@
+"""Turn a plain encoder, a small checkpoint or a full one into a model.
+
+Adapters rename the layers that they wrap, so transformers cannot load an encoder into a finished model. Here the plain
+encoder is always loaded first, then the model is built around it, and then the rest of the weights are filled in.
+"""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import torch
+from huggingface_hub.errors import StrictDataclassError
+from transformers import AutoTokenizer, PreTrainedConfig
+
+from ...hub.card import inherited_metadata
+from ...hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
+from ...hub.filenames import VOCABULARY_FILES
+from ...hub.sentence_encoder import sentence_encoder_settings
+from ..config import FewShotConfig, check_format
+from ..encoder.word_vectors import is_vector_file, save_vector_encoder
+from .untrusted import check_revision, check_tokenizer_settings, declared, encoder_config
+from .weights import Weights, backbone_key, isolated, load_backbone, matches_sample, mismatch, read_weights
+
+if TYPE_CHECKING:
+    from ..base import FewShotModel
+
+Model = TypeVar("Model", bound="FewShotModel")
+
+# Auto classes, pipelines and example scripts pass these, and they have no bearing here.
+_IGNORED_OPTIONS = {
+    "_commit_hash",
+    "_from_auto",
+    "_from_pipeline",
+    "adapter_kwargs",
+    "code_revision",
+    "finetuning_task",
+    "from_tf",
+    "low_cpu_mem_usage",
+    "name_or_path",
+    "proxies",
+    "trust_remote_code",
+    "use_safetensors",
+    "weights_only",
+}
+_TASK_SETTINGS = {
+    *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows", "id2label", "label2id")
+}
+_ORIGIN_SETTINGS = {"encoder_config", "base_encoder", "base_revision", "base_sample", "includes_encoder"}
+
+
+@contextmanager
+def opened(name: str | os.PathLike[str], options: dict[str, Any]) -> Iterator[Checkpoint]:
+    """The files of a folder, a Hub id or word vectors. It takes out of `options` those that are about finding them."""
+    location = {key: options.pop(key) for key in (*DOWNLOAD_OPTIONS, "revision", "subfolder") if key in options}
+    if not is_vector_file(name):
+        yield Checkpoint(name, **location)
+        return
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        seed = options.get("seed", FewShotConfig.seed)
+        save_vector_encoder(Path(name).expanduser(), Path(folder), options.pop("max_words", None), seed)
+        checkpoint = Checkpoint(folder)
+        checkpoint.name = os.fspath(name)
+        yield checkpoint
+
+
+def load(
+    method: type[Model],
+    checkpoint: Checkpoint,
+    *,
+    config: FewShotConfig | None = None,
+    prefix: str | None = None,
+    base_encoder: str | os.PathLike[str] | None = None,
+    dtype: torch.dtype | str | None = None,
+    torch_dtype: torch.dtype | str | None = None,
+    device_map: Any = None,
+    attn_implementation: str | None = None,
+    ignore_mismatched_sizes: bool = False,
+    **overrides: Any,
+) -> Model:
+    """See `FewShotModel.from_pretrained`."""
+    plain = not checkpoint.is_ours
+    settings = _encoder_settings(checkpoint) if plain else _saved_settings(method, checkpoint)
+    own_prefix = settings.pop("prefix", None)
+    prefix = own_prefix if prefix is None else prefix
+    overrides = {key: value for key, value in overrides.items() if key not in _IGNORED_OPTIONS}
+    config = _make_config(method.config_class, settings, config, overrides)
+    config.name_or_path = checkpoint.name
+    _fit_task_to_labels(config, ignore_mismatched_sizes)
+    tokenizer = _load_tokenizer(checkpoint, config.encoder_config)
+    if prefix is not None and tokenizer is not None:
+        config.prefix_ids = tokenizer.encode(prefix.strip(), add_special_tokens=False)
+
+    weights = {} if plain else read_weights(checkpoint)
+    dtype = next(choice for choice in (dtype, torch_dtype, config.dtype, torch.float32) if choice not in (None, "auto"))
+    options = {"dtype": dtype, "device_map": device_map, "attn_implementation": attn_implementation}
+    if plain or not config.includes_encoder:
+        base = checkpoint if plain else find_base_encoder(config, base_encoder, **checkpoint.options)
+        backbone = load_backbone(base, config.encoder_config, **options)
+        if config.base_sample and not matches_sample(backbone.state_dict(), config.base_sample):
+            raise CheckpointError(
+                f"'{base.name}' is not the base encoder of '{checkpoint.name}': its weights have other values. "
+                f"Give the one that it was made from{f', {config.base_encoder}' if config.base_encoder else ''}."
+            )
+    else:
+        base = None
+        encoder_weights = {name: weights.pop(key) for key in list(weights) if (name := backbone_key(key))}
+        backbone = load_backbone(checkpoint, config.encoder_config, encoder_weights, **options)
+
+    keeps_task = config.task_shapes is not None
+    with isolated(config.seed):
+        model = method(config, backbone)
+        for key, parameter in model.named_parameters():
+            if backbone_key(key) is None:
+                parameter.data = parameter.data.to(backbone.device, backbone.dtype)
+        # A task's buffers stay in float32: they are small, and small differences between them decide the class.
+        model.bound_task.to(backbone.device)
+        if not plain:
+            _fill(model, weights, checkpoint, keeps_task)
+    model.tokenizer, config.dtype = tokenizer, backbone.dtype
+    model.base_folder = base.folder if base else None
+    model.card_data = inherited_metadata(checkpoint)
+    model.set_max_length(overrides.get("max_length", config.max_length))
+    return model.eval()
+
+
+def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
+    settings = {"encoder_config": encoder_config(checkpoint.config), **sentence_encoder_settings(checkpoint)}
+    settings["max_length"] = min(settings.get("max_length", FewShotConfig.max_length), FewShotConfig.max_length)
+    if checkpoint.commit and not checkpoint.subfolder:
+        settings |= {"base_encoder": checkpoint.name, "base_revision": checkpoint.commit}
+    return settings
+
+
+def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, Any]:
+    settings = dict(checkpoint.config)
+    check_format(settings, checkpoint.name)
+    saved_type = settings.pop("model_type")
+    settings["encoder_config"] = encoder_config(settings.get("encoder_config") or {})
+    if saved_type == method.config_class.model_type:
+        return settings
+    # A method can start from one that it extends, and from ProtoNet, which has nothing but what all methods share.
+    # The bound task stays behind.
+    if saved_type in ("protonet", *(getattr(parent, "model_type", None) for parent in method.config_class.__mro__)):
+        return {key: value for key, value in settings.items() if key not in _TASK_SETTINGS}
+    raise CheckpointError(
+        f"'{checkpoint.name}' holds a {saved_type} model, which {method.__name__} cannot load. Use its own class."
+    )
+
+
+def _make_config(
+    config_class: type[FewShotConfig], settings: dict[str, Any], given: FewShotConfig | None, overrides: dict[str, Any]
+) -> FewShotConfig:
+    if unknown := overrides.keys() - {field.name for field in fields(config_class)} - {"num_labels"}:
+        raise TypeError(f"{min(unknown)!r} is neither a loading option nor a setting of {config_class.__name__}.")
+    if given is not None:
+        if not isinstance(given, config_class):
+            raise TypeError(f"config must be a {config_class.__name__}, not {type(given).__name__}.")
+        # Which weights there are, and where they come from, is the checkpoint's to say.
+        origin = settings.keys() & _ORIGIN_SETTINGS | {"task_shapes", "base_sample"}
+        settings = given.to_dict() | {key: settings.get(key) for key in origin}
+    # These are assigned afterwards, so that the config can compare them with the saved ones.
+    labels = {key: value for key in ("num_labels", "label2id", "id2label") if (value := overrides.get(key)) is not None}
+    try:
+        config = config_class(
+            **declared(config_class, settings) | {key: value for key, value in overrides.items() if key not in labels}
+        )
+        config.update(labels)
+        config.validate()
+    except StrictDataclassError as error:
+        raise ValueError(f"Bad setting for {config_class.__name__}: {error.__cause__}") from error
+    return config
+
+
+def _fit_task_to_labels(config: FewShotConfig, may_drop: bool) -> None:
+    """As with any classifier's head, a task of another size is an error, or on request gives way to a fresh one."""
+    if not config.task_shapes or (classes := config.task_shapes["prototypes"][0]) == config.num_labels:
+        return
+    fault = f"'{config.name_or_path}' is fitted to {classes} classes, but num_labels is {config.num_labels}."
+    if not may_drop:
+        raise ValueError(f"{fault} To train it on other classes, pass ignore_mismatched_sizes=True.")
+    warnings.warn(f"{fault} It gets a fresh task, which must be trained.", stacklevel=4)
+    config.update({"task_shapes": None, "trainable_task": True, "class_rows": None, "text_pairs": None})
+
+
+def find_base_encoder(config: FewShotConfig, given: str | os.PathLike[str] | None = None, **options: Any) -> Checkpoint:
+    """A checkpoint may name its encoder by Hub id. A folder can only come from the caller."""
+    if given is not None:
+        return Checkpoint(given, **options)
+    if config.base_encoder is None:
+        raise CheckpointError(
+            f"The base encoder of '{config.name_or_path}' is not on the Hub. Give its folder to `from_pretrained` as "
+            "base_encoder, or save the model with include_encoder=True."
+        )
+    check_revision(config)
+    return Checkpoint(config.base_encoder, config.base_revision, hub_only=True, **options)
+
+
+def _load_tokenizer(checkpoint: Checkpoint, config: PreTrainedConfig) -> Any:
+    # Given no vocabulary, transformers would make a tokenizer that reads every word as unknown.
+    if not any((checkpoint.folder / name).exists() for name in VOCABULARY_FILES):
+        if (checkpoint.folder / "tokenizer_config.json").exists():
+            raise CheckpointError(f"The tokenizer of '{checkpoint.name}' is incomplete: tokenizer.json is missing.")
+        return None
+    check_tokenizer_settings(checkpoint)
+    try:
+        return AutoTokenizer.from_pretrained(checkpoint.folder, config=config, trust_remote_code=False)
+    except Exception as error:  # The tokenizers library raises nothing more specific.
+        raise CheckpointError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
+
+
+def _fill(model: "FewShotModel", weights: Weights, checkpoint: Checkpoint, with_task: bool) -> None:
+    """Copy `weights` into the model. Whatever the checkpoint ought to have must be there."""
+    state = model.state_dict()
+    required = {key for key in state if backbone_key(key) is None}
+    if checkpoint.config["model_type"] != model.config.model_type:
+        required = {key for key in required if key.startswith("encoder.")}
+    if not with_task:
+        required = {key for key in required if not key.startswith("bound_task.")}
+        weights = {key: value for key, value in weights.items() if not key.startswith("bound_task.")}
+    misfits = {key for key, value in weights.items() if key not in state or state[key].shape != value.shape}
+    if faulty := misfits | (required - weights.keys()):
+        raise mismatch(checkpoint, faulty)
+    model.load_state_dict(weights, strict=False)

@@ -1,0 +1,99 @@
+"""Write the files of a full checkpoint or a small one."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import PreTrainedModel
+
+from ...hub.card import as_list, render_card
+from ...hub.filenames import CARD_FILE, CODE_FILE
+from .loading import find_base_encoder
+from .weights import Weights, backbone_key, isolated, load_backbone, sample_weights
+
+if TYPE_CHECKING:
+    from ..base import FewShotModel
+
+_CODE = '''"""For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
+
+from hf_fewshot.modeling import find_method
+
+{model} = find_method("{name}")
+{config} = {model}.config_class
+'''
+
+
+def write_checkpoint(
+    model: "FewShotModel",
+    folder: Path,
+    name: str,
+    include_encoder: bool,
+    metadata: Mapping[str, Any] | None = None,
+    **kwargs: Any,
+) -> None:
+    """Fill an empty `folder`. Its card calls it `name`, and has `metadata` beside the model's own."""
+    if kwargs.get("variant"):
+        raise ValueError("A checkpoint has no variants. Save each to its own folder.")
+    if model.task and (classes := len(model.task["prototypes"])) != model.config.num_labels:
+        raise ValueError(f"The model has {classes} classes, but id2label names {model.config.num_labels}.")
+    weights = kwargs.pop("state_dict", None) or model.state_dict()
+    if not include_encoder:
+        base = _base_weights(model)
+        weights, model.config.base_sample = _differing(weights, base), sample_weights(base).tolist()
+    # Labels that were given to a model without a task must not bring it a random one when it is loaded.
+    trainable = model.config.trainable_task and model.task is not None
+    auto_map, code = _remote_code(model)
+    model.config.update({"includes_encoder": include_encoder, "auto_map": auto_map, "trainable_task": trainable})
+    with isolated():
+        try:
+            PreTrainedModel.save_pretrained(
+                model, folder, state_dict=dict(weights), save_original_format=False, **kwargs
+            )
+        except SafetensorError as error:
+            raise OSError(f"Cannot save {name}: {error}") from error
+    for file in folder.glob("*.safetensors"):  # They are written for their owner alone.
+        shutil.copymode(folder / "config.json", file)
+    if model.tokenizer is not None:
+        model.tokenizer.save_pretrained(folder)
+    (folder / CODE_FILE).write_text(code)
+    (folder / CARD_FILE).write_text(model_card(model, name, metadata), "utf-8")
+
+
+def model_card(
+    model: "FewShotModel", name: str, metadata: Mapping[str, Any] | None, training: Mapping[str, Any] | None = None
+) -> str:
+    """The card, with `metadata` over the model's `card_data`. Their tags and datasets add up."""
+    parts = (model.card_data, {"tags": model.model_tags}, metadata or {})
+    merged = {key: value for part in parts for key, value in part.items() if value}
+    for key in merged.keys() & {"tags", "datasets"}:
+        merged[key] = list(dict.fromkeys(item for part in parts for item in as_list(part.get(key))))
+    config = json.loads(model.config.to_json_string()) | {"architectures": [type(model).__name__]}
+    return render_card(config, name, merged, training)
+
+
+def _remote_code(model: "FewShotModel") -> tuple[dict[str, str], str]:
+    """The config's `auto_map`, and the code that it points to."""
+    method: Any = next(cls for cls in type(model).__mro__ if cls.__module__.startswith("hf_fewshot."))
+    own, config = method.__name__, method.config_class.__name__
+    names = {"AutoConfig": config, "AutoModel": own, "AutoModelForSequenceClassification": own}
+    auto_map = {auto: f"{Path(CODE_FILE).stem}.{name}" for auto, name in names.items()}
+    return auto_map, _CODE.format(model=own, config=config, name=method.config_class.model_type)
+
+
+def _base_weights(model: "FewShotModel") -> Weights:
+    folder = model.base_folder
+    checkpoint = find_base_encoder(model.config, folder if folder and folder.is_dir() else None)
+    return load_backbone(checkpoint, model.config.encoder_config, dtype=torch.float32).state_dict()
+
+
+def _differing(weights: Weights, base: Weights) -> Weights:
+    """Drop what the base encoder holds too. Comparing the values misses nothing that was trained and then frozen."""
+    return {
+        key: value
+        for key, value in weights.items()
+        if (name := backbone_key(key)) not in base or not torch.equal(value, base[name].to(value))
+    }

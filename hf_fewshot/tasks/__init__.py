@@ -1,0 +1,1 @@
+"""Labelled data sets for meta-training and benchmarks: finding them, and reading their splits."""

@@ -1,0 +1,88 @@
+"""Find a task's labelled splits on disk: a folder with a file for each, one file, or a corpus of Bao et al."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..tables.columns import Columns
+from ..tables.extraction import Examples, extract_examples
+from ..tables.reading import ENDINGS, read_table
+
+# The labels of each split in Bao et al.'s files, as TART's released code divides them.
+_CLASS_SPLITS = {
+    "huffpost.json": {"validation": range(5), "train": range(5, 25), "test": range(25, 41)},
+    "amazon.json": {"validation": range(5), "test": range(5, 14), "train": range(14, 24)},
+    "reuters.json": {"train": range(15), "validation": range(15, 20), "test": range(20, 31)},
+    "20news.json": {"validation": range(5), "train": range(5, 13), "test": range(13, 20)},
+}
+
+
+@contextmanager
+def advice_for_tasks() -> Iterator[None]:
+    """The commands that read tasks have no column flags, so the reader's advice to use them is replaced."""
+    try:
+        yield
+    except ValueError as error:
+        flag = r"(?:Name it|Choose one) with --(\w+)-column"
+        message = re.sub(flag, r"Call it '\1', or in a recipe name it as \1_column", str(error))
+        message = re.sub("Give --header .*", "Give it one, with 'text' and 'label'.", message)
+        message = re.sub("Choose one with --sheet.*", "Save the one with the task on its own.", message)
+        if message != str(error):
+            raise ValueError(message) from None
+        raise
+
+
+def check_data_folder(data: Path) -> None:
+    if not data.is_dir():
+        raise NotADirectoryError(f"There is no folder {data}.")
+
+
+def find_task(data: Path, name: str, *splits: str) -> Path | None:
+    """The file `name`, or the folder `name` that has one of `splits`, in `data` or one of its folders."""
+    check_data_folder(data)
+    for parents in ([data], sorted(data.iterdir())):
+        paths = [parent / Path(name + ending).expanduser() for parent in parents for ending in ("", ".json")]
+        found = [path for path in paths if path.is_file() or any(split_file(path, split) for split in splits)]
+        if len(found) > 1:
+            raise ValueError(f"The task {name!r} could be {found[0]} or {found[1]}. Give --data the folder of one.")
+        if found:
+            return found[0]
+    return None
+
+
+def split_file(folder: Path, split: str) -> Path | None:
+    """The file or folder of a split, or the file of LEOPARD's test set, which its makers call `eval`."""
+    names = [f"{split}{ending}{packing}" for ending in ENDINGS for packing in ("", ".gz")]
+    names += [f"{folder.name}_eval.json"] if split == "eval" else []
+    files = (folder / name for name in names if (folder / name).is_file())
+    return next(files, folder / split if (folder / split).is_dir() else None)
+
+
+def read_split(task: Path, split: str, columns: Columns) -> Examples | None:
+    """The examples of one split, or `None` if the task has no such split. A lone file is all `train`."""
+    if task.name in _CLASS_SPLITS:
+        return _read_corpus(task, _CLASS_SPLITS[task.name].get(split))
+    file = split_file(task, split) if task.is_dir() else task if split == "train" else None
+    return None if file is None else extract_examples(read_table(file, columns), columns)
+
+
+def _read_corpus(path: Path, classes: range | None) -> Examples | None:
+    """JSON Lines whose `text` is a list of tokens and whose `label` is a number."""
+    if classes is None:
+        return None
+    table = read_table(path, Columns())
+    texts, labels = [], []
+    for line, cells in table.rows():
+        row: dict[str, Any] = dict(zip(table.header, cells, strict=True))
+        try:
+            label, text = int(row["label"]), row["text"] if isinstance(row["text"], str) else " ".join(row["text"])
+        except (KeyError, TypeError, ValueError):
+            raise ValueError(f"{path}, line {line}: expected tokens as 'text' and a number as 'label'.") from None
+        if label in classes:
+            texts.append(text)
+            labels.append(label)
+    if missing := set(classes) - set(labels):
+        raise ValueError(f"{path} is not Bao et al.'s whole corpus: it has no text with the label {min(missing)}.")
+    return Examples(list(texts), labels)
