@@ -1,18 +1,17 @@
 """The package as users get it: installed outside the checkout, and as its docs show it."""
 
 import csv
-import io
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
-from functools import partial
 from pathlib import Path
 
 import pytest
 
+from .documented import run_example
 from .test_real_encoder import ANSWERS
 
 ROOT = Path(__file__).parents[1]
@@ -69,6 +68,5 @@ def test_an_installed_copy_runs_classify(source, tmp_path):
 def test_the_python_examples_in_the_docs_print_what_they_say(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
-    printed = io.StringIO()  # by the examples themselves, without the Trainer's logs
-    exec(code, {"print": partial(print, file=printed)})
-    assert printed.getvalue().splitlines() == re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)
+    printed, promised = run_example(code)
+    assert printed == promised
