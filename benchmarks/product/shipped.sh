@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The runs behind docs/shipped.md and the model cards. A part that was stopped goes on when it is run again.
+# The runs behind docs/research/shipped.md and the model cards. A part that was stopped goes on when it is run again.
 # Models go to runs/ and result files to results/; those of record are copies in benchmarks/results/.
 set -euo pipefail
 

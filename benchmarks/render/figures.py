@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from sklearn.manifold import TSNE
 
+FOLDER = Path(__file__).parents[2] / "docs" / "research"
 OURS, OTHERS = "#c2410c", "#666666"
 # Okabe and Ito's colours, each with its own shape.
 _COLORS, _MARKERS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"), "osD^vPX"
@@ -27,4 +28,4 @@ def scatter_tsne(axes: Axes, vectors: ArrayLike, labels: Sequence[str], metric: 
 
 
 def save(figure: Figure, name: str) -> None:
-    figure.savefig(Path(__file__).parents[2] / "docs" / f"{name}.svg", metadata={"Date": None, "Creator": None})
+    figure.savefig(FOLDER / f"{name}.svg", metadata={"Date": None, "Creator": None})

@@ -1,4 +1,4 @@
-"""Plot accuracy against the time to fit, from the comparison with the peers, into docs/accuracy-and-time.svg."""
+"""Plot accuracy against the time to fit, beside the peers, into docs/research/accuracy-and-time.svg."""
 
 import matplotlib.pyplot as plt
 
