@@ -1,48 +1,42 @@
 """From a file's bytes to its text, a line at a time."""
 
-import codecs
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO
 
+import chardet
+
 from .. import limits
 
-_MARKS = {  # UTF-32's come first, since one of them starts with one of UTF-16's.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-# Against Windows-1252: whole words beyond ASCII, or a letter beside a sign that Western languages do not put there.
-_ODD_SIGN = rb"[\x83\x86-\x8b\x8e\x98\x9a\x9b\x9e\x9f\xa2\xa4-\xa8\xac\xaf\xb1\xb3\xb6\xb8\xb9\xbc-\xbe]"
-_EVIDENCE = re.compile(rb"[\x00\x81\x8d\x8f\x90\x9d]|[\x80-\xff]{4}|[A-Za-z]%b|%b[A-Za-z]" % (_ODD_SIGN, _ODD_SIGN))
+# What programs export in. Rarer ones would win over Windows-1252 in a file with only an accent or two.
+_ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"),
+    *("big5hkscs", "cp932", "cp949", "euc_jis_2004", "gb18030", "cp850", "cp866", "cp874", "koi8-r", "koi8-u"),
+    *("iso8859-1", "iso8859-2", "iso8859-5", "mac-roman", *(f"cp{page}" for page in range(1250, 1259))),
+]
+_SAMPLE_BYTES = 2**16
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_SAMPLE_BYTES = 2**20
 
 
 class TextFile:
-    """A seekable file as text. If it is not UTF-8 and has no byte-order mark, its encoding is `given` or `guessed`."""
+    """A seekable file as text. Unless it is Unicode, its encoding is `given` or `guessed`."""
 
     def __init__(self, name: str, file: IO[bytes], given: str | None = None) -> None:
         self.name, self._file = name, file
-        file.seek(0)
-        start = file.read(_SAMPLE_BYTES)
-        declared = next((encoding for mark, encoding in _MARKS.items() if start.startswith(mark)), None)
-        if not (encoding := declared or _guess(start if b"\0" in start[:100] else _not_ascii(file), given)):
+        sample = _sample(file)
+        found = chardet.detect(sample, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS)
+        encoding = (found["encoding"] or "").removesuffix("-sig")
+        self.encoding = encoding if encoding.startswith("utf") else given or encoding
+        self.guessed = not encoding.startswith("utf") and not given
+        if not self.encoding:
             raise ValueError(f"{name} is not a text file in a known encoding. Save it as UTF-8.")
-        self.encoding, self.guessed = encoding, not declared and encoding not in ("utf-8", given)
-
-    def note_encoding(self) -> None:
-        if self.guessed:
-            warnings.warn(
-                f"{self.name} is not UTF-8, and is read as {self.encoding}. If that is wrong, give --encoding.",
-                stacklevel=2,
-            )
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise ValueError(f"There is no encoding {given!r}. Give one such as cp1250 or mac_roman.") from None
 
     def lines(self, longest: int | None = None) -> Iterator[str]:
         """The lines with their endings, from the start. Only one such iterator can be in use at a time."""
@@ -81,32 +75,14 @@ def read_text(path: Path) -> str:
         return TextFile(str(path), file).read(limits.DOCUMENT_CHARACTERS)
 
 
-def _not_ascii(file: IO[bytes]) -> bytes:
-    """The first lines that say anything about the encoding, wherever in the file they are."""
+def _sample(file: IO[bytes]) -> bytes:
+    """The first line and the next that are not ASCII, wherever they are. UTF-16, with its zeros, cannot be split so."""
     file.seek(0)
-    sample = bytearray()
-    while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)):
+    if 0 in (start := file.read(_SAMPLE_BYTES))[:100]:
+        return start
+    file.seek(0)
+    first, later = file.readline(_SAMPLE_BYTES), b""
+    while len(later) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)):
         if not block.isascii():
-            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    return bytes(sample)
-
-
-def _guess(sample: bytes, given: str | None) -> str | None:
-    """After UTF-8, Windows-1252 is by far the likeliest, so it stands unless words in the file speak against it."""
-    lenient = sample.decode(errors="surrogateescape")
-    beyond_ascii = len(lenient) - len(lenient.encode("ascii", "ignore"))
-    if b"\0" not in sample[:100] and beyond_ascii >= 2 * len(_UNDECODED.findall(lenient)):
-        return "utf-8"
-    if given:
-        try:
-            "".encode(given)
-        except LookupError:
-            raise ValueError(f"There is no encoding {given!r}. Give one such as cp1250 or mac_roman.") from None
-        return given
-    if not _EVIDENCE.search(sample):
-        return "cp1252"
-
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(sample, cp_isolation=["cp1252"]).best() or from_bytes(sample).best()
-    return match.encoding if match else None
+            later += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+    return first + later if later or not first.isascii() else b""

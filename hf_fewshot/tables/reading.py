@@ -13,6 +13,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from .. import limits
+from ..notes import notify
 from .columns import Columns
 from .decoding import TextFile
 from .formats.delimited import read_delimited
@@ -74,7 +75,10 @@ def _read_file(name: str, file: IO[bytes], ending: str, columns: Columns, part: 
         if start.startswith(mark):
             raise ValueError(f"{name} is {kind}.")
     text = TextFile(name, file, columns.encoding)
-    text.note_encoding()
+    if text.guessed:
+        notify(
+            "encoding", f"{name} is not UTF-8, and is read as {text.encoding}.", "If that is wrong, give --encoding."
+        )
     if ending in (".json", ".jsonl", ".ndjson") or (ending not in (".csv", ".tsv") and _starts_as_json(text)):
         return read_json(text, columns, lines_expected=ending in (".jsonl", ".ndjson"))
     return read_delimited(text, columns, maybe_lines=ending not in (".csv", ".tsv"))

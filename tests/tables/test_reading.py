@@ -206,10 +206,28 @@ def test_in_a_partly_labelled_sheet_a_full_column_is_not_the_labels(read):
     assert Columns().choose(table, labelled=True, partly=True).label == 2
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Zamówiłem książkę, ale przesyłka jeszcze nie dotarła"),
+        ("cp1254", "Siparişim hâlâ gelmedi, lütfen yardımcı olur musunuz"),  # noqa: RUF001
+        ("mac_roman", "Je n'ai pas reçu ma commande, et le délai est déjà passé"),
+        ("cp1252", "It cost £20"),
+        ("utf-8", "\x1b[1m bold"),
+    ],
+)
+@pytest.mark.parametrize("before", [0, 5000])
+def test_the_encoding_is_found_however_late_it_shows(read, encoding, text, before):
+    content = "text\n" + "1234567890 1234567890 1234567890 1234567890\n" * before + text
+    assert texts(read(content.encode(encoding), "late.txt"))[-1] == text
+
+
 def test_a_given_encoding_replaces_the_guess_and_spares_utf_8(read):
     turkish = Columns(encoding="cp1254")
     for encoding in ("cp1254", "utf-8"):
         assert texts(read("text\nSiparişim gelmedi".encode(encoding), columns=turkish)) == ["Siparişim gelmedi"]
+    with pytest.raises(ValueError, match="line 3: not UTF-8"):
+        read("text\ncafé\n".encode() + b"it\x92s", columns=Columns(encoding="utf-8"))
     with pytest.raises(ValueError, match="no encoding 'turkish'"):
         read(b"text\n\xfe", columns=Columns(encoding="turkish"))
 
@@ -232,7 +250,6 @@ def test_labels_of_mixed_types_are_text(read):
         ("a.csv", bytes(range(256)) * 9, "not a text file"),
         ("a.csv", "text,label\n", "no examples"),
         ("a.csv", "text,label\na,x\nb,X\n", "only one class"),
-        ("a.csv", "text,label\ncafé,x\n".encode() + b"it\x92s,y", "line 3: not UTF-8"),
         ("a.tsv", 'text\tlabel\n"a\nb"\tx\n"Great" bus\ty\n', "line 4: a quote"),
         ("a.csv", "text,verdict\na,b\n", "--label-column"),
         ("a.csv", "message,body,label\na,b,c\n", "any of 'message' .* 'body'.*--text-column"),

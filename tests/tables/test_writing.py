@@ -38,8 +38,8 @@ def tables(characters):
 def exports(draw):
     """Rows, and a file of them in some dialect and encoding."""
     encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]))
-    # Without a mark an encoding is a guess, which needs words to go by.
-    words = st.sampled_from(["Größe ", "café ", "it’s ", "5 € ", "the parcel "])  # noqa: RUF001
+    # Without a mark an encoding is a guess, which needs sentences to go by.
+    words = st.sampled_from(["Die Größe ist für mich schön. ", "It’s in the parcel. "])  # noqa: RUF001
     rows = draw(
         tables(
             words
