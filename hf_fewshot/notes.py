@@ -20,6 +20,17 @@ class Note(NamedTuple):
         return self.worded({})
 
 
+class InputError(ValueError):
+    """An error with advice, which a front end may word in its own way."""
+
+    def __init__(self, kind: str, text: str, advice: str = "") -> None:
+        super().__init__(kind, text, advice)
+        self.note = Note(kind, text, advice)
+
+    def __str__(self) -> str:
+        return str(self.note)
+
+
 _listener: ContextVar[Callable[[Note], None] | None] = ContextVar("listener", default=None)
 
 

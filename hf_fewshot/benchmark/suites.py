@@ -67,8 +67,7 @@ def load_problem(protocol: Protocol, data: Path, task: str, shots: Sequence[int]
             f"{data} does not have the task {task!r} of the {protocol.suite} suite. docs/research/benchmarks.md "
             "says where to get it; --task runs only the tasks that you name."
         )
-    with warnings.catch_warnings(), advice_for_tasks():
-        warnings.filterwarnings("ignore", ".*text column")
+    with advice_for_tasks("columns"):
         problem = suite.build(path, shots, protocol)
     taught, asked = ({problem.examples.labels[row] for row in rows} for rows in problem.draws[shots[0]][0])
     if missing := asked - taught:

@@ -1,23 +1,24 @@
-"""Errors and warnings as messages for the one visitor whose work raised them."""
+"""Errors and notes as messages for the one visitor whose work raised them."""
 
-import re
 import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-# The reader's advice names the command line's flags. The page has a setting for each.
-_SETTINGS = {
-    "Give --header or --no-header": "Set “First row”",
-    "give --header": "set “First row”",
-    "give --encoding": "set “Encoding”",
-    "--text-column": "“Text column”",
-    "--label-column": "“Label column”",
-    "--sheet, or for --examples with --examples-sheet": "“Sheet”",
+from ..notes import InputError, Note, listening
+
+# The reader's own advice names the command line's flags. The page has a setting for each.
+_ADVICE = {
+    "header": "Set “First row” under Reading options.",
+    "no header": "If it is one, set “First row” under Reading options.",
+    "encoding": "If that is wrong, set “Encoding” under Reading options.",
+    "sheet": "Choose one with “Sheet” under Reading options.",
+    "no text column": "Name it with “Text column” under Reading options.",
+    "no label column": "Name it with “Label column” under Reading options.",
+    "several text columns": "Choose one with “Text column” under Reading options.",
+    "several label columns": "Choose one with “Label column” under Reading options.",
 }
-_ADVICE = re.compile(f"({'|'.join(_SETTINGS)})(?=\\.$)")
-_CATCHING = threading.Lock()  # Python has one handler of warnings for all threads.
+_WORKING = threading.Lock()
 
 
 class Message(NamedTuple):
@@ -25,19 +26,13 @@ class Message(NamedTuple):
     text: str
 
 
-def message(kind: Literal["note", "error"], text: object) -> Message:
-    return Message(kind, _ADVICE.sub(lambda match: f"{_SETTINGS[match[0]]} under Reading options", str(text)))
+def message(kind: Literal["note", "error"], cause: object) -> Message:
+    cause = cause.note if isinstance(cause, InputError) else cause
+    return Message(kind, cause.worded(_ADVICE) if isinstance(cause, Note) else str(cause))
 
 
 @contextmanager
 def noting(messages: list[Message]) -> Iterator[None]:
-    """Add this thread's warnings to `messages`. One thread is inside at a time, which also bounds the memory in use."""
-    thread = threading.current_thread()
-
-    def note(warning: Warning | str, category: type[Warning], *_: Any) -> None:
-        if threading.current_thread() is thread and category is UserWarning:
-            messages.append(message("note", warning))
-
-    with _CATCHING, warnings.catch_warnings(action="always"):
-        warnings.showwarning = note  # type: ignore[assignment]
+    """Add this thread's notes to `messages`. One thread is inside at a time, which bounds the memory in use."""
+    with _WORKING, listening(lambda note: messages.append(message("note", note))):
         yield

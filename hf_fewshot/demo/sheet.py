@@ -1,12 +1,12 @@
 """A visitor's table, the labels that its rows have, and the predictions for the rest."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..notes import InputError, notify
 from ..tables.cells import cell_text
 from ..tables.columns import Columns
 from ..tables.extraction import Fields
@@ -50,7 +50,7 @@ class Sheet:
         if not self.texts:
             raise ValueError(f"{path.name} has no texts.")
         if blank := len(rows) - len(self.texts):
-            warnings.warn(f"{path.name}: rows with no text get no prediction: {blank}.", stacklevel=2)
+            notify("no text", f"{path.name}: rows with no text get no prediction: {blank}.")
         own = {index: label for index in self.texts if (label := fields.label(rows[index])) is not None}
         self._typed = {cell_text(label): label for label in own.values()}
         self._own = dict(zip(own, merge_spellings(path.name, list(map(cell_text, own.values()))), strict=True))
@@ -141,6 +141,6 @@ def _fields(table: Table, reading: Reading) -> Fields:
         if reading.columns.label:
             raise
         fields = Fields(table, reading.columns, labelled=False)
-        if "could be any of" in str(error):
-            warnings.warn(f"No labels are read. {error}", stacklevel=2)
+        if isinstance(error, InputError) and error.note.kind == "several label columns":
+            notify(error.note.kind, f"No labels are read. {error.note.text}")
         return fields

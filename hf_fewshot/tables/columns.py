@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
+from ..notes import InputError
 from .table import Column, Table
 
 # For each role, the name that wins over all others, and then the names that are as likely as each other.
@@ -74,15 +75,13 @@ class Columns(NamedTuple):
             )
         for role in ("text", "pair", *["label"] * labelled):
             if len(found[role]) > 1 and not (role == "text" and self.text):
-                raise ValueError(
-                    f"In {table.name} the {role} column could be any of {_described(table, found[role])}. "
-                    f"Choose one with --{role}-column."
-                )
+                doubt = f"In {table.name} the {role} column could be any of {_described(table, found[role])}."
+                raise InputError(f"several {role} columns", doubt, f"Choose one with --{role}-column.")
             if not found[role] and role != "pair":
-                raise ValueError(
-                    f"Cannot tell which column of {table.name} has the {role}s: its header is "
-                    f"{_listed(table.header)}. Name it with --{role}-column."
+                doubt = (
+                    f"Cannot tell which column of {table.name} has the {role}s: its header is {_listed(table.header)}."
                 )
+                raise InputError(f"no {role} column", doubt, f"Name it with --{role}-column.")
         return Choice(found["text"], next(iter(found["pair"]), None), found["label"][0] if labelled else None)
 
 

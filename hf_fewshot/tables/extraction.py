@@ -1,10 +1,10 @@
-"""Take the texts, or the labelled examples, out of a table. What is chosen, skipped or merged is told in a warning."""
+"""Take the texts, or the labelled examples, out of a table. What is chosen, skipped or merged is told in a note."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..limits import check_task_size
+from ..notes import notify
 from .cells import cell_text, cell_value, is_blank
 from .columns import Choice, Columns
 from .labels import all_labels, merge_spellings, regrouped, spelling_key
@@ -26,7 +26,7 @@ class Fields:
             raise ValueError("--label-separator must not be empty. Give one such as ';'.")
         self.table, self.separator = table, columns.separator
         self.choice: Choice = columns.choose(table, labelled, partly)
-        warnings.warn(f"{table.name}: {self.choice.describe(table)}.", stacklevel=2)
+        notify("columns", f"{table.name}: {self.choice.describe(table)}.")
 
     def text(self, row: Row) -> Text | None:
         """The row's text or pair, or `None` if it has no text."""
@@ -68,7 +68,7 @@ class Fields:
         if not (labels := all_labels(targets)):
             raise ValueError(f"{name} has no examples: no row has both a text and a label.")
         if len(set(map(type, labels))) > 1:
-            warnings.warn(f"{name}: the labels are of several types, so all are read as text.", stacklevel=2)
+            notify("label types", f"{name}: the labels are of several types, so all are read as text.")
             labels = list(map(cell_text, labels))
         if isinstance(labels[0], str):
             labels = merge_spellings(name, labels)
@@ -94,5 +94,5 @@ def extract_examples(table: Table, columns: Columns, *, limited: bool = False, f
     """The texts and labels of the rows that have both."""
     examples = Fields(table, columns, labelled=True).examples(limited=limited, fewest_classes=fewest_classes)
     if skipped := table.size - len(examples.texts):
-        warnings.warn(f"{table.name}: rows with no text or no label are skipped: {skipped}.", stacklevel=2)
+        notify("skipped rows", f"{table.name}: rows with no text or no label are skipped: {skipped}.")
     return examples

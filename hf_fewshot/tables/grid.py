@@ -1,10 +1,10 @@
 """Turn the rows of a CSV file or a sheet into a table, once its header is found."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from ..notes import InputError, notify
 from .cells import cell_text
 from .header import DOUBTFUL, Header, extent
 from .table import Column, Row, Table, check_width, gather
@@ -16,7 +16,9 @@ def grid_table(
     """`rows` are all that are not empty. With a `delimiter`, one that is wider than the table is broken."""
     if header.certainty == DOUBTFUL:
         shown = ", ".join(repr(cell_text(cell)[:40]) for cell in sample[0].cells[:10])
-        raise ValueError(f"Cannot tell whether {name} starts with a header: {shown}. Give --header or --no-header.")
+        raise InputError(
+            "header", f"Cannot tell whether {name} starts with a header: {shown}.", "Give --header or --no-header."
+        )
     if header.position is None:
         start, names = 0, [""] * Counter(len(row.cells) for row in sample).most_common(1)[0][0]
     else:
@@ -43,11 +45,11 @@ def grid_table(
     if header.position is None:
         for number, column in enumerate(table.columns, 1):
             column.name = f"column_{number}" if len(table.columns) > 1 else "text"
-        warnings.warn(f"{name} has no header, so its first row is data. If it is one, give --header.", stacklevel=2)
+        notify("no header", f"{name} has no header, so its first row is data.", "If it is one, give --header.")
     elif header.position:
-        warnings.warn(f"{name}: the header is on {unit} {start}; what is above it is left out.", stacklevel=2)
+        notify("title", f"{name}: the header is on {unit} {start}; what is above it is left out.")
     if repeats:
-        warnings.warn(f"{name}: the header comes again on {unit} {repeats[0]}; repeats are left out.", stacklevel=2)
+        notify("repeated header", f"{name}: the header comes again on {unit} {repeats[0]}; repeats are left out.")
     return table
 
 

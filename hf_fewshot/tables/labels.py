@@ -1,13 +1,13 @@
 """Labels as files have them: one class may come in several spellings and types, and a text may have a list."""
 
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from ..notes import notify
 from .cells import cell_text
 
 
@@ -50,5 +50,5 @@ def merge_spellings(source: object, labels: list[str]) -> list[str]:
         name = max(sorted(counts), key=counts.__getitem__).strip()
         names |= dict.fromkeys(counts, name)
         if len(counts) > 1:
-            warnings.warn(f"{source}: {', '.join(map(repr, counts))} are one class, {name!r}.", stacklevel=3)
+            notify("spellings", f"{source}: {', '.join(map(repr, counts))} are one class, {name!r}.")
     return [names[label] for label in labels]

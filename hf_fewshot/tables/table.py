@@ -1,7 +1,6 @@
 """A table of any size, which is read in chunks."""
 
 import pickle
-import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from .. import limits
+from ..notes import notify
 from .cells import ABSENT, cell_text, cell_value
 
 SAMPLE_CELLS, SAMPLE_CHARACTERS = 500, 200
@@ -130,7 +130,7 @@ def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Ro
     new = [replace(column, name=column.name + suffix) for column in new]
     if suffix:
         names = " and ".join(column.name for column in new)
-        warnings.warn(f"{table.name} already has such columns, so the new ones are {names}.", stacklevel=2)
+        notify("renamed columns", f"{table.name} already has such columns, so the new ones are {names}.")
 
     def chunks() -> Iterator[list[Row]]:
         for chunk in table.chunks():

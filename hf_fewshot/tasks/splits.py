@@ -1,11 +1,11 @@
 """Find a task's labelled splits on disk: a folder with a file for each, one file, or a corpus of Bao et al."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..notes import InputError, Note, listening, notify
 from ..tables.columns import Columns
 from ..tables.extraction import Examples, extract_examples
 from ..tables.reading import ENDINGS, read_table
@@ -17,21 +17,30 @@ _CLASS_SPLITS = {
     "reuters.json": {"train": range(15), "validation": range(15, 20), "test": range(20, 31)},
     "20news.json": {"validation": range(5), "train": range(5, 13), "test": range(13, 20)},
 }
+_ADVICE = {
+    "header": "Give it one, with 'text' and 'label'.",
+    "no header": "",
+    "encoding": "If that is wrong, save it as UTF-8.",
+    "sheet": "Save the one with the task on its own.",
+} | {
+    f"{count} {role} {noun}": f"Call it '{role}', or in a recipe name it as {role}_column."
+    for role in ("text", "pair", "label")
+    for count, noun in (("no", "column"), ("several", "columns"))
+}
 
 
 @contextmanager
-def advice_for_tasks() -> Iterator[None]:
-    """The commands that read tasks have no column flags, so the reader's advice to use them is replaced."""
+def advice_for_tasks(*silent: str) -> Iterator[None]:
+    """The commands that read tasks have no flags for reading, so they advise otherwise. `silent` are kinds of note."""
+    notes: list[Note] = []
     try:
-        yield
-    except ValueError as error:
-        flag = r"(?:Name it|Choose one) with --(\w+)-column"
-        message = re.sub(flag, r"Call it '\1', or in a recipe name it as \1_column", str(error))
-        message = re.sub("Give --header .*", "Give it one, with 'text' and 'label'.", message)
-        message = re.sub("Choose one with --sheet.*", "Save the one with the task on its own.", message)
-        if message != str(error):
-            raise ValueError(message) from None
-        raise
+        with listening(notes.append):
+            yield
+    except InputError as error:
+        raise ValueError(error.note.worded(_ADVICE)) from None
+    for kind, text, advice in notes:
+        if kind not in silent:
+            notify(kind, text, _ADVICE.get(kind, advice))
 
 
 def check_data_folder(data: Path) -> None:

@@ -3,7 +3,6 @@
 import gzip
 import json
 import threading
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from hf_fewshot.demo.messages import noting
 from hf_fewshot.demo.sheet import Reading
 from hf_fewshot.demo.view import render
 from hf_fewshot.demo.visit import FORMATS, SAMPLE, Visit
+from hf_fewshot.notes import notify
 from hf_fewshot.tables.cells import cell_text
 from hf_fewshot.tables.columns import Columns
 from hf_fewshot.tables.reading import read_table
@@ -224,10 +224,10 @@ def test_long_and_broken_texts_can_be_shown(tmp_path):
     assert len(html) < 5_000
 
 
-def test_a_visitor_gets_no_warning_from_another_thread():
+def test_a_visitor_gets_no_note_from_another_thread():
+    other = threading.Thread(target=notify, args=["any", "theirs"])
     with noting(messages := []):
-        other = threading.Thread(target=warnings.warn, args=["theirs"])
-        other.start()
-        other.join()
-        warnings.warn("ours", stacklevel=1)
+        with pytest.warns(UserWarning, match="theirs"):
+            other.start(), other.join()
+        notify("any", "ours")
     assert messages == [("note", "ours")]

@@ -2,13 +2,13 @@
 
 import csv
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
 from ... import limits
+from ...notes import notify
 from ..cells import cell_text
 from ..columns import Columns, matches
 from ..decoding import TextFile
@@ -100,7 +100,7 @@ def _read(file: TextFile, layout: _Layout, backslashes: bool) -> Table:
         return grid_table(file.name, layout.sample, layout.header, parse(**dialect), "line", layout.delimiter)
 
     if layout.delimiter == "\t" and _is_unquoted(parse, layout):
-        warnings.warn(f"{file.name}: each line is read as one row, with its quotes as part of the text.", stacklevel=2)
+        notify("layout", f"{file.name}: each line is read as one row, with its quotes as part of the text.")
         return read(quoting=csv.QUOTE_NONE)
     try:
         return read(strict=True)
@@ -108,7 +108,7 @@ def _read(file: TextFile, layout: _Layout, backslashes: bool) -> Table:
         if backslashes:
             with suppress(ValueError):
                 table = read(strict=True, escapechar="\\")
-                warnings.warn(f'{file.name}: a backslash is read as an escape, as in \\".', stacklevel=2)
+                notify("layout", f'{file.name}: a backslash is read as an escape, as in \\".')
                 return table
         raise
 
@@ -159,7 +159,7 @@ def _read_lines(file: TextFile, columns: Columns) -> Table:
     texts = rows()
     if (first := next(texts, None)) is None:
         raise ValueError(f"{file.name} is empty.")
-    warnings.warn(f"{file.name} is read as one text a line.", stacklevel=2)
+    notify("layout", f"{file.name} is read as one text a line.")
     if columns.header or matches(first.cells, "text", *columns.text):
         return gather(file.name, [Column(first.cells[0])], texts)
     return gather(file.name, [Column("text")], chain([first], texts))

@@ -1,10 +1,10 @@
 """A folder with a text in each file, and a subfolder for each class."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from ... import limits
+from ...notes import notify
 from ..decoding import TextFile
 from ..table import Column, Row, Table, gather
 
@@ -33,11 +33,9 @@ def read_folder(folder: Path, encoding: str | None) -> Table:
     table = gather(str(folder), [Column("file"), Column("text"), Column("label")], rows(), "file")
     if guessed:
         first = f"{guessed[0].name}, which is read as {guessed[0].encoding}"
-        warnings.warn(f"{folder}: files that are not UTF-8: {len(guessed)}, such as {first}.", stacklevel=2)
+        notify("encodings", f"{folder}: files that are not UTF-8: {len(guessed)}, such as {first}.")
     if others := [file for file in files if not _is_text(file)]:
-        warnings.warn(
-            f"{folder}: files that are not text are left out: {len(others)}, such as {others[0]}.", stacklevel=2
-        )
+        notify("other files", f"{folder}: files that are not text are left out: {len(others)}, such as {others[0]}.")
     return table
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -10,6 +9,7 @@ from statistics import median
 from typing import Any, TextIO
 
 from ... import limits
+from ...notes import notify
 from ..cells import ABSENT, Number, to_json
 from ..columns import NAMES, Columns, matches, word_count
 from ..decoding import TextFile
@@ -85,7 +85,7 @@ def _items(name: str, document: Any) -> list[Any]:
         return document[lists[0]]
     if columns := {key: value for key, value in document.items() if isinstance(value, list)}:
         if _are_classes(columns):
-            warnings.warn(f"{name}: each key is read as a label, with its list as the texts.", stacklevel=2)
+            notify("layout", f"{name}: each key is read as a label, with its list as the texts.")
             return [{"text": text, "label": label} for label, texts in columns.items() for text in texts]
         if len(set(map(len, columns.values()))) > 1:
             raise ValueError(f"{name}: its lists differ in length, so they cannot be columns.")

@@ -17,6 +17,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.writer.excel import ExcelWriter
 
 from ... import limits
+from ...notes import InputError
 from ..cells import Formatted, cell_text, cell_value
 from ..columns import Columns
 from ..grid import grid_table
@@ -100,10 +101,8 @@ def _choose_sheet(book: _Book, columns: Columns) -> str:
     certainty = {title: find_header(sample, columns).certainty for title, sample in tables.items()}
     likely = [title for title in tables if certainty[title] >= max(BY_NAME, *certainty.values())] or list(tables)
     if len(likely) > 1:
-        raise ValueError(
-            f"{book.name} has the sheets {', '.join(map(repr, likely))}. "
-            "Choose one with --sheet, or for --examples with --examples-sheet."
-        )
+        advice = "Choose one with --sheet, or for --examples with --examples-sheet."
+        raise InputError("sheet", f"{book.name} has the sheets {', '.join(map(repr, likely))}.", advice)
     return likely[0]
 
 
