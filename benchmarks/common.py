@@ -12,6 +12,7 @@ from hf_fewshot.hub.provenance import provenance
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MODEL = "tart-minilm"  # the shipped model on that encoder, with which the scripts' figures were measured
 Row = dict[str, str]
 
 

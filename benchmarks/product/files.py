@@ -11,7 +11,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.common import draw, read_rows, record
+from benchmarks.common import MODEL, draw, read_rows, record
 from benchmarks.product.commands import run, write
 from hf_fewshot import limits
 
@@ -72,7 +72,7 @@ def main(data: Path) -> None:
         if status != 2 or "the limit" not in notes:
             sys.exit(f"{name} was not refused by its limit: {notes}")
     for name, title in write_ordinary(data / "tasks/banking77").items():
-        options = ["--examples", "examples.csv", *["--backend", "onnx-int8"] * ("rows" in title)]
+        options = ["--examples", "examples.csv", "--model", MODEL, *["--backend", "onnx-int8"] * ("rows" in title)]
         results[title], status, notes = run("classify", name, *options, "-o", f"labelled-{name}")
         if status:
             sys.exit(notes)

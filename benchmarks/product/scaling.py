@@ -17,7 +17,7 @@ from typing import Any
 from openpyxl import Workbook
 
 import hf_fewshot
-from benchmarks.common import Row, draw, read_rows, record
+from benchmarks.common import MODEL, Row, draw, read_rows, record
 from benchmarks.product.commands import run, write
 
 
@@ -49,7 +49,7 @@ def rows(data: Path) -> dict[str, Any]:
         own = _shuffled(data, task)[:size]
         write("examples.csv", [("text", "label"), *((it["text"], it["label"]) for it in draw(own, lambda _: 8, 0))])
         write("texts.csv", [["text"], *([row["text"]] for row in islice(cycle(own), size * factor))])
-        _succeed("fit", "examples.csv", "-o", "saved")
+        _succeed("fit", "examples.csv", "--model", MODEL, "-o", "saved")
         return _succeed("predict", "saved", "texts.csv", "-o", "labelled.csv")
 
     return {
@@ -64,7 +64,7 @@ def examples(data: Path) -> dict[str, Any]:
     def fit(size: int, classes: int) -> dict[str, Any]:
         own = sorted(islice(cycle(_shuffled(data, "banking77")), size), key=lambda row: row["label"])
         write("examples.csv", [("text", "label"), *((row["text"], i * classes // size) for i, row in enumerate(own))])
-        return _succeed("fit", "examples.csv", "-o", "saved")
+        return _succeed("fit", "examples.csv", "--model", MODEL, "-o", "saved")
 
     return {
         "100 classes of 8 examples": _tenfold(lambda factor: fit(800 * factor, 100 * factor)),

@@ -23,7 +23,7 @@ from safetensors.torch import save
 from sentence_transformers import SentenceTransformer
 from transformers import TrainerCallback
 
-from benchmarks.common import ENCODER, draw, read_rows, record
+from benchmarks.common import ENCODER, MODEL, draw, read_rows, record
 from benchmarks.product.classifiers import CLASSIFIERS, SetFit
 from hf_fewshot import BertForProtoNet, EpisodicTrainer, EpisodicTrainingArguments, FewShotClassifier
 from hf_fewshot.benchmark.suites import SUITES
@@ -147,7 +147,7 @@ def size(data: Path) -> Results:
 
     sizes = {"a SetFit model": folder_size(SetFit(max_steps=1).fit(*examples(data, "cr")).model.save_pretrained)}
     for task in ("ag_news", "banking77"):
-        classifier = FewShotClassifier().fit(*examples(data, task))
+        classifier = FewShotClassifier(MODEL).fit(*examples(data, task))
         name = f"{len(classifier.classes_)} classes"
         sizes[f"{name}: the task, beyond the checkpoint"] = len(save(dict(classifier.model_.task or {})))
         sizes[f"{name}: the saved folder"] = folder_size(classifier.save_pretrained)

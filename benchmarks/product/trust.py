@@ -1,4 +1,4 @@
-"""Measure what helps users to trust and improve a classifier, with the default model at 8 shots.
+"""Measure what helps users to trust and improve a classifier, with tart-minilm at 8 shots.
 
 python -m benchmarks.product.trust DATA dev|unseen [coverage] [novelty] [estimate] [audit] [suggest] [labels] [names]
 
@@ -22,7 +22,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.common import ENCODER, record
+from benchmarks.common import ENCODER, MODEL, record
 from benchmarks.product.classifiers import MAX_LENGTH
 from hf_fewshot import FewShotClassifier, evaluate
 from hf_fewshot.benchmark.intervals import summary
@@ -48,7 +48,7 @@ class Case(NamedTuple):
 
 
 def remember_embeddings() -> None:
-    """The default model embeds a text in one way, whatever the task. So each is embedded once for all these fits."""
+    """TART embeds a text in one way, whatever the task. So each is embedded once for all these fits."""
     known, embed = dict[bytes, torch.Tensor](), TextEncoder.forward
 
     def forward(self: TextEncoder, inputs: Inputs, *rest: Any) -> torch.Tensor:
@@ -66,7 +66,7 @@ def columns(rows: list[Row]) -> tuple[list[Any], list[Any]]:
 
 
 def fit(rows: list[Row], classes: list[str] | None = None) -> FewShotClassifier:
-    return FewShotClassifier(max_length=MAX_LENGTH).fit(*columns(rows), classes)
+    return FewShotClassifier(MODEL, max_length=MAX_LENGTH).fit(*columns(rows), classes)
 
 
 def coverage(case: Case) -> Figures:
