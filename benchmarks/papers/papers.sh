@@ -23,7 +23,8 @@ part-grad2task-train() {
 part-grad2task-dev() {
     train grad2task-high-rate grad2task-cpu --stage stage2 stage2.after=./runs/grad2task/stage1 \
         stage2.learning_rate=1e-4 stage2.max_steps=150 stage2.eval_steps=75 stage2.save_steps=75
-    score dev dev --shots 8 "${stages[@]}" --model high-rate=runs/grad2task-high-rate/stage2
+    score dev dev --shots 8 "${stages[@]}" --model high-rate=runs/grad2task-high-rate/stage2 \
+        --task={clinc150,consumer_complaints,tweet_{emotion,hate,sentiment},yahoo_answers}
 }
 
 part-grad2task() {
