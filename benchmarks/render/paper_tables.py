@@ -48,6 +48,20 @@ def tasks(folder: str, *names: str) -> str:
     return table(header, body)
 
 
+def headlines(*references: str) -> str:
+    """A line for each `Title=folder/untrained/trained`. A further `=Name` adds that row's published means."""
+    lines = []
+    for reference in references:
+        title, path, *published = reference.split("=")
+        folder, *names = path.split("/")
+        results = [Result.read(RESULTS / folder / f"{name}.json") for name in names]
+        shots = shots_of(results[0])
+        ours = [_joined(mean(result, count)["mean"] for count in shots) + _mark(result) for result in results]
+        paper = _joined(PUBLISHED[published[0]]["mean"]) if published else ""
+        lines.append([title, " / ".join(map(str, shots)), *ours, paper])
+    return table(["accuracy, %", "examples of each class", "untrained encoder", "meta-trained", "the paper"], lines)
+
+
 def still_rising(training: dict[str, Any] | None) -> bool:
     """Whether the last quarter of the budget raised the validation accuracy, in the model's last training."""
     if training is None:
@@ -66,11 +80,11 @@ def _means(listed: Sequence[Row], key: str, part: slice) -> str:
     for title, result, published in listed:
         ours = ["not yet measured", *[""] * len(shots)]
         if result is not None:
-            less = "" if result is first else lead(result, first, *shots, tasks=names)
-            ours = [*(figure(mean(result, count, tasks=names)) for count in shots), less]
+            difference = "" if result is first else lead(result, first, *shots, tasks=names)
+            ours = [*(figure(mean(result, count, tasks=names)) for count in shots), difference]
         lines.append([title, *ours, _joined(published.get(key, ()))])
     columns = [f"{count} shot{'s' * (count > 1)}" for count in shots]
-    header = ["row", *columns, f"less {first.name}", *["published"] * any(line[-1] for line in lines)]
+    header = ["row", *columns, f"difference from {first.name}", *["published"] * any(line[-1] for line in lines)]
     return table(header, [line[: len(header)] for line in lines])
 
 
@@ -80,10 +94,13 @@ def _read(folder: str, names: Sequence[str]) -> list[Row]:
         row, _, title = name.partition("=")
         path = RESULTS / folder / f"{row}.json"
         result = Result.read(path) if path.exists() else None
-        rising = result is not None and any(still_rising(model.get("training")) for model in result.models.values())
         label = row if title.casefold() in ("", row) else f"{row} ({title})"
-        found.append(Row(label + " †" * rising, result, PUBLISHED[title] if title else {}))
+        found.append(Row(label + (_mark(result) if result else ""), result, PUBLISHED[title] if title else {}))
     return found
+
+
+def _mark(result: Result) -> str:
+    return " †" * any(still_rising(model.get("training")) for model in result.models.values())
 
 
 def _joined(values: Iterable[float]) -> str:

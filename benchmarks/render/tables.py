@@ -2,109 +2,189 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmarks.common import RESULTS, ROOT
-from benchmarks.render.comparisons import confidence, curves, kinds, leads, peers
-from benchmarks.render.paper_tables import first_seven, rows, tasks
+from benchmarks.render.comparisons import SHOTS, confidence, curves, kinds, lead, leads, peers, read
+from benchmarks.render.paper_tables import first_seven, headlines, rows, tasks
 from hf_fewshot.benchmark.tables import figure, table
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 
+
+class Column(NamedTuple):
+    heading: str
+    keys: str  # those that lead to its figure in a row of the result file, with / between them
+    decimals: int
+    minus: str = ""  # the same for a figure that is subtracted
+
+
 _SCALING = [
-    ("seconds", ("small", "seconds"), 1),
-    ("at ten times", ("large", "seconds"), 1),
-    ("ratio", ("time_ratio",), 1),
-    ("peak GB", ("small", "peak_gb"), 2),
-    ("at ten times", ("large", "peak_gb"), 2),
-    ("ratio", ("memory_ratio",), 2),
+    Column("seconds", "small/seconds", 1),
+    Column("seconds at ten times the size", "large/seconds", 1),
+    Column("time ratio", "time_ratio", 1),
+    Column("peak GB", "small/peak_gb", 2),
+    Column("peak GB at ten times the size", "large/peak_gb", 2),
+    Column("memory ratio", "memory_ratio", 2),
 ]
-# For each script's result file, the heading of each column, the keys that lead to its figure, and the decimals to show.
-COLUMNS: dict[str, list[tuple[str, tuple[str, ...], int]]] = {
-    "banking77": [
-        ("accuracy, %", ("accuracy",), 1),
-        ("above frozen", ("above_frozen",), 1),
-        ("seconds", ("seconds",), 1),
-        ("peak memory, GB", ("peak_gb",), 2),
-    ],
-    "files": [("seconds", ("seconds",), 1), ("peak memory, GB", ("peak_gb",), 2)],
-    "head_settings": [
-        ("accuracy, 8 a class", ("8", "accuracy"), 1),
-        ("log loss, 1 a class", ("1", "log_loss"), 2),
-        ("log loss, 8 a class", ("8", "log_loss"), 2),
-        ("accuracy, 2 or 40", ("2 or 40", "accuracy"), 1),
-        ("on the classes of 2", ("2 or 40", "small_class_accuracy"), 1),
-    ],
-    "speed_fit": [("SetFit, s", ("other",), 1), ("tart-minilm, s", ("ours",), 2), ("times faster", ("ratio",), 0)],
-    "speed_gradients": [("encoding once, s", ("other",), 2), ("the fit, s", ("ours",), 2), ("ratio", ("ratio",), 1)],
-    "speed_predict": [
-        ("banking77, texts a second", ("banking77", "rate"), 0),
-        ("times encode's", ("banking77", "ratio"), 2),
-        ("enron_spam, texts a second", ("enron_spam", "rate"), 0),
-        ("times encode's", ("enron_spam", "ratio"), 2),
-    ],
-    "speed_step": [("plain pass, s", ("other",), 2), ("our step, s", ("ours",), 2), ("ratio", ("ratio",), 2)],
-    "speed_size": [("kB", ("kb",), 0), ("as many as fit in a SetFit model", ("count",), 0)],
-    "scaling_rows": _SCALING,
-    "scaling_examples": _SCALING,
-    "scaling_startup": [("seconds", ("seconds",), 2)],
-    "stock_scripts": [
-        ("the classifier", ("classifier",), 1),
-        ("before training", ("epoch 0",), 1),
-        ("after one epoch", ("epoch 1",), 1),
-        ("after two", ("epoch 2",), 1),
-        ("saved and loaded", ("reloaded",), 1),
-    ],
-    "trust_audit": [("wrong labels found, %", ("found",), 0), ("other examples listed, %", ("others",), 0)],
-    "trust_coverage": [("share labelled, %", ("share",), 0), ("accuracy on those, %", ("accuracy",), 1)],
-    "trust_estimate": [
-        ("estimate less that, points", ("bias",), 1),
-        ("absolute error, points", ("error",), 1),
-        ("within the interval, %", ("inside",), 0),
-    ],
-    "trust_labels": [
-        ("F1", ("ours",), 1),
-        ("logistic regression's", ("logistic",), 1),
-        ("difference", ("gain",), 1),
-        ("AUC", ("ours_auc",), 3),
-        ("logistic regression's", ("logistic_auc",), 3),
-    ],
-    "trust_names": [("all texts", ("all",), 1), ("that class's", ("own",), 1), ("the others'", ("others",), 1)],
-    "trust_novelty": [
-        ("AUC of novelty", ("auc",), 3),
-        ("AUC of low confidence", ("confidence_auc",), 3),
-        ("unknown texts above 0.9, %", ("caught",), 0),
-        ("known texts above 0.9, %", ("lost",), 0),
-    ],
-    "trust_suggest": [
-        ("before", ("before",), 1),
-        ("random picks", ("random",), 1),
-        ("suggested", ("suggested",), 1),
-        ("difference", ("gain",), 1),
-    ],
-    "same_different": [(f"AUC, {shots} shots", (str(shots),), 2) for shots in (4, 8, 16)],
-    "task_embeddings": [("sets whose nearest neighbour is of their task, %", ("neighbour",), 0)],
+# For each script's result file, the heading over the rows' names, and the other columns.
+TABLES: dict[str, tuple[str, list[Column]]] = {
+    "banking77": (
+        "model",
+        [
+            Column("accuracy, %", "accuracy", 1),
+            Column("difference from the frozen class means", "above_frozen", 1),
+            Column("seconds", "seconds", 1),
+            Column("peak memory, GB", "peak_gb", 2),
+        ],
+    ),
+    "files": ("", [Column("seconds", "seconds", 1), Column("peak memory, GB", "peak_gb", 2)]),
+    "head_settings": (
+        "method and setting",
+        [
+            Column("accuracy at 8 shots, %", "8/accuracy", 1),
+            Column("log loss at 1 shot", "1/log_loss", 2),
+            Column("log loss at 8 shots", "8/log_loss", 2),
+            Column("unequal classes: accuracy, %", "2 or 40/accuracy", 1),
+            Column("unequal classes: accuracy on the small ones, %", "2 or 40/small_class_accuracy", 1),
+        ],
+    ),
+    "speed_fit": (
+        "task",
+        [
+            Column("SetFit, seconds", "other", 1),
+            Column("tart-minilm, seconds", "ours", 2),
+            Column("times faster", "ratio", 0),
+        ],
+    ),
+    "speed_gradients": (
+        "task",
+        [Column("encoding, seconds", "other", 2), Column("fitting, seconds", "ours", 2), Column("ratio", "ratio", 1)],
+    ),
+    "speed_predict": (
+        "model and back end",
+        [
+            Column("banking77: texts per second", "banking77/rate", 0),
+            Column("banking77: speed-up", "banking77/ratio", 2),
+            Column("enron_spam: texts per second", "enron_spam/rate", 0),
+            Column("enron_spam: speed-up", "enron_spam/ratio", 2),
+        ],
+    ),
+    "speed_step": (
+        "recipe and task",
+        [
+            Column("plain pass, seconds", "other", 2),
+            Column("training step, seconds", "ours", 2),
+            Column("ratio", "ratio", 2),
+        ],
+    ),
+    "speed_size": ("what is saved", [Column("kB", "kb", 0), Column("times smaller than a SetFit model", "count", 0)]),
+    "scaling_rows": ("size", _SCALING),
+    "scaling_examples": ("size", _SCALING),
+    "scaling_startup": ("command", [Column("seconds", "seconds", 2)]),
+    "stock_scripts": (
+        "script and model",
+        [
+            Column("as FewShotClassifier", "classifier", 1),
+            Column("in the script, before training", "epoch 0", 1),
+            Column("after one epoch", "epoch 1", 1),
+            Column("after two epochs", "epoch 2", 1),
+            Column("saved and loaded again", "reloaded", 1),
+        ],
+    ),
+    "trust_audit": (
+        "task",
+        [Column("wrong labels that are listed, %", "found", 0), Column("right labels that are listed, %", "others", 0)],
+    ),
+    "trust_coverage": (
+        "min_confidence",
+        [Column("texts that get a label, %", "share", 0), Column("accuracy on those texts, %", "accuracy", 1)],
+    ),
+    "trust_estimate": (
+        "the estimate is compared with",
+        [
+            Column("estimate minus accuracy, points", "bias", 1),
+            Column("absolute error, points", "error", 1),
+            Column("runs whose interval contains the accuracy, %", "inside", 0),
+        ],
+    ),
+    "trust_labels": (
+        "task",
+        [
+            Column("F1 of tart-minilm", "ours", 1),
+            Column("F1 of logistic regression", "logistic", 1),
+            Column("difference in F1", "gain", 1),
+            Column("AUC of tart-minilm", "ours_auc", 3),
+            Column("AUC of logistic regression", "logistic_auc", 3),
+        ],
+    ),
+    "trust_names": (
+        "what the classifier is given",
+        [
+            Column("accuracy on all texts, %", "all", 1),
+            Column("on the picked class, %", "own", 1),
+            Column("on the other classes, %", "others", 1),
+        ],
+    ),
+    "trust_novelty": (
+        "task",
+        [
+            Column("AUC of novelty", "auc", 3),
+            Column("AUC of low confidence", "confidence_auc", 3),
+            Column("unknown classes: texts with novelty above 0.9, %", "caught", 0),
+            Column("known classes: texts with novelty above 0.9, %", "lost", 0),
+        ],
+    ),
+    "trust_suggest": (
+        "task",
+        [
+            Column("gain from random picks", "random", 1, minus="before"),
+            Column("gain from suggestions", "suggested", 1, minus="before"),
+            Column("suggestions minus random picks", "gain", 1),
+        ],
+    ),
+    "task_embeddings": (
+        "adapter",
+        [Column("support sets whose nearest neighbour is from the same task, %", "neighbour", 0)],
+    ),
+    "same_different": ("features", [Column(f"AUC at {shots} shots", str(shots), 2) for shots in (4, 8, 16)]),
 }
+# With no limit, this is the plain accuracy, which the docs give once, under the README's protocol.
+LEFT_OUT = {("trust_coverage", "0")}
 
 
 def script(name: str) -> str:
-    """What one of the scripts beside this one measured."""
+    """What one of the benchmark scripts measured."""
 
-    def cell(figures: Any, keys: tuple[str, ...], decimals: int) -> str:
-        for key in keys:
-            figures = figures.get(key, {})
+    def find(row: Any, keys: str) -> Any:
+        for key in keys.split("/"):
+            row = row.get(key, {})
+        return row
+
+    def cell(row: Any, column: Column) -> str:
+        figures, style = find(row, column.keys), f".{column.decimals}f"
+        if column.minus:
+            return f"{figures['mean'] - find(row, column.minus)['mean']:+{style}}"
         if "interval" in figures:
-            return figure(figures, f".{decimals}f")
-        return f"{figures['mean']:.{decimals}f}" if figures else ""
+            return figure(figures, style)
+        return f"{figures['mean']:{style}}" if figures else ""
 
-    record, columns = json.loads((RESULTS / f"{name}.json").read_text()), COLUMNS[name]
-    lines = [[row, *(cell(figures, *column[1:]) for column in columns)] for row, figures in record["results"].items()]
-    return table(["", *(column[0] for column in columns)], lines)
+    results, (heading, columns) = json.loads((RESULTS / f"{name}.json").read_text())["results"], TABLES[name]
+    shown = {title: row for title, row in results.items() if (name, title) not in LEFT_OUT}
+    lines = [[title, *(cell(row, column) for column in columns)] for title, row in shown.items()]
+    return table([heading, *(column.heading for column in columns)], lines)
+
+
+def difference(*references: str) -> str:
+    """The paired difference of each result from the first."""
+    (base, first), *others = read(references).items()
+    lines = [[f"{heading} minus {base}", lead(result, first, SHOTS)] for heading, result in others]
+    return table(["", f"difference in accuracy at {SHOTS} shots, points"], lines)
 
 
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
-    known = script, confidence, curves, kinds, leads, peers, first_seven, rows, tasks
+    known = script, difference, confidence, curves, kinds, leads, peers, first_seven, headlines, rows, tasks
     functions: dict[str, Any] = {function.__name__: function for function in known}
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
