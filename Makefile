@@ -5,7 +5,7 @@ READY := .venv/.ready
 # pip would compile every module that it installs. Python compiles the few that are used, if it may keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: $(READY)
 	$(BIN)/hf-fewshot classify examples/inbox.csv --examples examples/examples.csv
@@ -18,6 +18,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/mkdocs build
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from markdown.extensions.toc import slugify
 
 from .documented import run_example
 from .test_real_encoder import ANSWERS
@@ -42,11 +43,23 @@ def test_each_lower_bound_is_the_version_that_the_tests_run_on():
     assert bounds.items() <= pins.items()
 
 
+def test_the_readme_links_to_files_and_headings_that_exist():
+    """The site's build checks the links of the other pages."""
+    links = re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / "README.md").read_text())
+    assert links
+    for path, anchor in links:
+        target = ROOT / (path or "README.md")
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)$", target.read_text(), re.MULTILINE)
+            assert anchor in [slugify(heading, "-") for heading in headings], path
+
+
 @pytest.mark.download
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_runs_classify(source, tmp_path):
     pip, repository, target = (sys.executable, "-m", "pip", "--quiet"), tmp_path / "repository", tmp_path / "installed"
-    shutil.copytree(ROOT, repository, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    shutil.copytree(ROOT, repository, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "site"))
     if source == "wheel":
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
         (requirement,) = tmp_path.glob("*.whl")
