@@ -49,7 +49,7 @@ def fitted(method):
 def test_an_untrained_model_has_the_sentence_encoders_own_embeddings(fitted):
     encoder, tokenizer, model = AutoModel.from_pretrained(MINILM), AutoTokenizer.from_pretrained(MINILM), fitted.model_
     means = [encoder(**tokenizer(text, return_tensors="pt")).last_hidden_state.mean(1) for text in INBOX]
-    embeddings = model.encoder(tokenize(model.tokenizer, INBOX, 256)[0], model._routes(model.task))
+    embeddings = model.encoder(tokenize(model.tokenizer, INBOX, 256)[0], model.adapter_routes(model.task))
     assert_close(embeddings, normalize(torch.cat(means)))
     assert model.config.max_length == 256
 

@@ -47,7 +47,7 @@ def main(data: Path, stage1: Path) -> None:
     """DATA has the training and the test tasks, and STAGE1 is a trained first stage."""
     model = BertForGrad2Task.from_pretrained(stage1, feature_texts=None, feature_rounds=2)
     descriptions: dict[str, Callable[[Support], Tensor]] = {
-        "gradient features": lambda support: standardize(model._features(support)),
+        "gradient features": lambda support: standardize(model.task_features(support)),
         "mean embeddings": lambda support: model.encoder.embed_all(support.inputs).mean(0),
     }
     figure, panels = plt.subplots(1, len(SHOTS), figsize=(8, 2.9), sharey=True)

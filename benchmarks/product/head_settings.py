@@ -47,7 +47,7 @@ def main(data: Path) -> None:
                 truth = labels[:QUERIES]
                 small = statistics.sizes[truth] == statistics.sizes.min()
                 for name, head in heads.items():
-                    logits = head._score(embeddings[:QUERIES], head._fit_head(statistics))
+                    logits = head.score(embeddings[:QUERIES], head.fit_parameters(statistics))
                     right = 100.0 * (logits.argmax(1) == truth)
                     loss = torch.nn.functional.cross_entropy(logits, truth)
                     measures = {"accuracy": right.mean(), "small_class_accuracy": right[small].mean(), "log_loss": loss}

@@ -1,15 +1,19 @@
-"""Set how sure a head is, from how it does on examples that it has not seen."""
+"""Set how sure a head is, from how it does on examples that it has not seen. Only the head is fitted again."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
-from ..modeling.base import Task
-from .folds import Study
-from .novelty import distances
+from ..modeling import FewShotModel
+from ..modeling.heads.evidence import Evidence, Head
+from ..modeling.support import Support
+from ..runtime.head import class_distances
 
+_MOST_FOLDS = 10
 _HELD_OUT = 256  # More would change little.
 _STEPS = torch.linspace(-4, 4, 81)  # in standard deviations of the prior
 # The mean and standard deviation of the log slope and of the offset, chosen on the dev suite. A slope of 1 keeps the
@@ -25,28 +29,58 @@ class Calibration(NamedTuple):
 
 
 @torch.no_grad()
-def calibrate(study: Study, prior_only: bool) -> Calibration:
-    targets = study.support.targets
+def calibrate(model: FewShotModel, evidence: Evidence, numbers: Tensor) -> Calibration:
+    """An encoder that has trained on the examples knows those that are held out, so it gets the prior's slope."""
+    targets = evidence.targets
     logits, true, gaps = torch.empty(targets[:0].shape), targets[:0], torch.empty(0)
-    for rows, known in study.folds(_HELD_OUT):
-        head = study.head(known)
-        gaps = torch.cat([gaps, distances(study.embeddings[rows], head)])
-        if not prior_only:
-            logits, true = torch.cat([logits, study.logits(rows, head)]), torch.cat([true, targets[rows]])
-    return Calibration(*_scaling(logits, true, study.multi_label), gaps)
+    for rows, rest in folds(evidence, numbers, _HELD_OUT):
+        head, held_out = model.fit_head(rest), evidence.embeddings[rows]
+        points, centers = (part.float().cpu().numpy() for part in (head.weigh(held_out), head.centers))  # type: ignore[union-attr]
+        gaps = torch.cat([gaps, torch.from_numpy(class_distances(points, centers))])
+        if not (model.config.tuned or model.trains_on_examples):
+            logits, true = torch.cat([logits, model.logits(held_out, head).cpu()]), torch.cat([true, targets[rows]])
+    return Calibration(*_scaling(logits, true, evidence.multi_label), gaps)
 
 
-@torch.no_grad()
-def calibrated_head(study: Study, calibration: Calibration) -> Task:
-    """The head for all the examples, with what makes its confidence and its novelty mean something."""
-    head, (slope, offset, gaps) = dict(study.head(study.examples)), calibration
-    if study.multi_label:
-        head |= {"weights": slope * head["weights"], "biases": slope * head["biases"] + offset}
-    else:
-        head["sharpness"] = torch.tensor(slope)
-    if len(gaps) > 1:
-        head["usual_distance"] = torch.stack([gaps.mean(), gaps.std()])
-    return head
+def calibrated(head: Head, calibration: Calibration) -> Head:
+    """The head with what makes its confidence and its novelty mean something."""
+    slope, offset, gaps = calibration
+    head = replace(head, usual_distance=torch.stack([gaps.mean(), gaps.std()]) if len(gaps) > 1 else None)
+    if not head.multi_label:
+        return replace(head, sharpness=torch.tensor(slope))
+    own = head.parameters
+    scaled = {"weights": slope * own["weights"], "biases": slope * own["biases"] + offset}
+    return replace(head, parameters={**own, **scaled})
+
+
+def folds(evidence: Evidence, numbers: Tensor, most: int) -> Iterator[tuple[Tensor, Evidence]]:
+    """Yield rows to hold out and the evidence without them, until there are `most` such rows.
+
+    Up to ten examples a class, a fold leaves one out of each. The last example of a class always stays.
+    """
+    targets = evidence.targets
+    for fold in range(_MOST_FOLDS):
+        held = evidence.is_example & (numbers == fold)
+        emptied = ~(targets & (evidence.is_example & ~held)[:, None]).any(0)
+        held &= ~targets[:, emptied].any(1)
+        if len(rows := held.nonzero().flatten()):
+            rows = rows[torch.linspace(0, len(rows) - 1, min(len(rows), most)).round().long()]
+            yield rows, evidence.without(held)
+            if not (most := most - len(rows)):
+                return
+
+
+def fold_numbers(support: Support, multi_label: bool) -> Tensor:
+    """Copies of a text lie side by side in a support set. They share a fold, so that none gives another away."""
+    tokens = support.inputs["input_ids"] * support.inputs["attention_mask"]
+    first = torch.cat([tokens.new_ones(1, dtype=torch.bool), (tokens[1:] != tokens[:-1]).any(1)])
+    groups = first.cumsum(0) - 1
+    if multi_label:
+        return groups % _MOST_FOLDS
+    owners = support.targets[first].byte().argmax(1).where(~support.named[first], -1)
+    ordered, order = owners.sort(stable=True)
+    ranks = torch.arange(len(order)) - torch.searchsorted(ordered, ordered)
+    return ranks[order.argsort()][groups] % _MOST_FOLDS
 
 
 def held_out_probabilities(logits: Tensor, true: Tensor, multi_label: bool) -> Tensor:

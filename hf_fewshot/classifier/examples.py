@@ -1,16 +1,58 @@
-"""The file in which a saved classifier keeps its examples and descriptions, when it is asked to."""
+"""The examples that a classifier learns from, and the file in which it keeps them when it is asked to."""
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from torch import Tensor
 
 from ..hub.checkpoint import CheckpointError
 from ..hub.filenames import EXAMPLES_FILE
 from ..modeling.encoder.tokens import Text
-from .labels import Target
+from .labels import Label, Target, describe_classes, encode_labels, find_classes
 
 Examples = list[tuple[Text, Target]]
+
+
+@dataclass
+class TrainingSet:
+    """All that a task is learned from, checked. `classes` need have no examples."""
+
+    texts: list[Text]
+    labels: list[Target]
+    classes: list[Label]
+    label_names: bool
+    descriptions: Mapping[Any, str]
+
+    def __post_init__(self) -> None:
+        self.classes = find_classes(self.labels, self.classes)
+        self.names = describe_classes(self.classes, self.label_names, self.descriptions)
+        self._check_classes_without_examples(self.targets().any(0).tolist())
+
+    def targets(self) -> Tensor:
+        return encode_labels(self.labels, self.classes)
+
+    @property
+    def multi_label(self) -> bool:
+        return bool(self.labels) and isinstance(self.labels[0], list)
+
+    @property
+    def pairs(self) -> bool | None:
+        return not isinstance(self.texts[0], str) if self.texts else None
+
+    def _check_classes_without_examples(self, has_examples: list[bool]) -> None:
+        lacking = [index for index, has in enumerate(has_examples) if not has]
+        if unnamed := [self.classes[index] for index in lacking if not self.names[index]]:
+            raise ValueError(
+                f"The class {unnamed[0]!r} has no example, and no name that is read. Describe it, or give one."
+            )
+        if lacking and self.texts and sum(map(bool, self.names)) == len(lacking):
+            raise ValueError(
+                f"The class {self.classes[lacking[0]]!r} has no example, so it is placed by how its name differs from "
+                "the others'. Give those a name or a description too."
+            )
 
 
 def write_examples(folder: Path, examples: Examples, descriptions: Mapping[Any, str]) -> None:

@@ -1,21 +1,17 @@
 """Why a text got its label: the examples that are most like it, and the class that came second."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
 
 from ..modeling.encoder.tokens import Text
-from .decisions import Judge
-from .inference import Batch, fork_safe
+from ..runtime.decisions import DecisionRule, runners_up
+from ..runtime.head import FittedHead, unit_rows
+from .fitting import EmbeddedExamples
+from .inference import Chunk
 from .labels import Label, Target
-from .learning import study_again
-from .validation import check_count
 
-if TYPE_CHECKING:
-    from .estimator import FewShotClassifier
+_PART_SIZE = 64  # texts that are compared with all the examples at once
 
 
 class Neighbor(NamedTuple):
@@ -32,31 +28,25 @@ class Explanation(NamedTuple):
     nearest: list[Neighbor]
 
 
-def explain(self: "FewShotClassifier", texts: Any, count: int = 3) -> list[Explanation]:
-    """For each text its label, the runner-up, and the `count` nearest examples of any class."""
-    return self._collect(texts, Explainer(self, check_count(count, "count", 1)), np.empty(0, object)).tolist()
-
-
 class Explainer:
-    """It embeds the examples once, and is then called with batches."""
+    def __init__(self, embedded: EmbeddedExamples, head: FittedHead, count: int) -> None:
+        evidence, self.examples, self.head = embedded.evidence, embedded.training_set, head
+        embeddings = evidence.embeddings.cpu().numpy()
+        self.center, self.count = embeddings.mean(0), min(count, len(self.examples.texts))
+        self.directions = self._directions(embeddings[evidence.is_example.numpy()])
+        self.places = embedded.places[evidence.is_example].numpy()
 
-    def __init__(self, classifier: "FewShotClassifier", count: int) -> None:
-        self.lesson, self.judge = classifier._lesson("explain"), Judge(classifier.model_)
-        with fork_safe():
-            study = study_again(classifier.model_, self.lesson)
-            self.emphasis, self.center = (study.model.task or {}).get("emphasis", 1), study.embeddings.mean(0)
-            self.examples = self._directions(study.embeddings[study.examples])
-        self.places, self.count = study.support.places[study.examples].tolist(), min(count, len(self.lesson.texts))
+    def __call__(self, chunk: Chunk) -> list[Explanation]:
+        parts = np.split(self._directions(chunk.embeddings), range(_PART_SIZE, len(chunk.embeddings), _PART_SIZE))
+        nearest = [self._nearest(similarities) for part in parts for similarities in part @ self.directions.T]
+        labels, confidence, *_ = DecisionRule(self.head).decide(*chunk)
+        columns = (column.tolist() for column in (labels, confidence, *runners_up(chunk.probabilities, self.head)))
+        return list(map(Explanation, *columns, nearest))
 
-    def __call__(self, batch: Batch) -> np.ndarray:
-        similarities, rows = (self._directions(batch.embeddings) @ self.examples.T).topk(self.count)
-        nearest = [list(map(self._neighbor, *own)) for own in zip(rows.tolist(), similarities.tolist(), strict=True)]
-        parts = (part.tolist() for part in (*self.judge.labels(batch), *self.judge.runners_up(batch)))
-        return np.fromiter(map(Explanation, *parts, nearest), object, len(nearest))
+    def _directions(self, embeddings: np.ndarray) -> np.ndarray:
+        return unit_rows((embeddings - self.center) * self.head.emphasis.astype(embeddings.dtype))
 
-    @torch.no_grad()
-    def _directions(self, embeddings: Tensor) -> Tensor:
-        return normalize((embeddings.to(self.center) - self.center) * self.emphasis)
-
-    def _neighbor(self, row: int, similarity: float) -> Neighbor:
-        return Neighbor(self.lesson.texts[self.places[row]], self.lesson.labels[self.places[row]], similarity)
+    def _nearest(self, similarities: np.ndarray) -> list[Neighbor]:
+        rows = sorted(np.argpartition(-similarities, self.count - 1)[: self.count], key=lambda row: -similarities[row])
+        texts, labels = self.examples.texts, self.examples.labels
+        return [Neighbor(texts[self.places[row]], labels[self.places[row]], float(similarities[row])) for row in rows]

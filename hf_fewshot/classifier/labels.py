@@ -1,6 +1,5 @@
 """Labels in the user's own type, kept in a config that holds only strings."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,8 +10,9 @@ from torch import Tensor
 from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
 from ..modeling.config import FewShotConfig
-from ..modeling.heads.multilabel import is_multi_label
+from ..modeling.heads.evidence import is_multi_label
 from ..modeling.heads.names import readable_names
+from ..notes import notify
 
 Label = str | int | float | bool
 Target = Label | list[Label]  # what one text is labelled with
@@ -60,17 +60,17 @@ def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Ma
         raise TypeError("label_names must be True or False. To name the classes, give descriptions={label: name}.")
     known = set(classes)
     if unknown := [label for label in descriptions if label not in known]:
-        warnings.warn(
+        notify(
+            "unused descriptions",
             f"{len(unknown)} of {len(descriptions)} descriptions cannot be used: no example has the label "
-            f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}. A class with no example must be "
-            "given in classes, or by --class.",
-            stacklevel=5,
+            f"{unknown[0]!r}. The examples have labels such as {classes[0]!r}.",
+            "A class with no example must be given in classes.",
         )
     names = readable_names(classes) if use_names else [""] * len(classes)
     parts = ((name, descriptions.get(label, "").strip()) for label, name in zip(classes, names, strict=True))
     texts = [": ".join(filter(None, part)) for part in parts]
     if descriptions and sum(map(bool, texts)) == 1:
-        warnings.warn("Classes are compared with each other, so the description of only one is not used.", stacklevel=5)
+        notify("lone description", "Classes are compared with each other, so the description of only one is not used.")
     return texts
 
 

@@ -8,11 +8,12 @@ from transformers import Pipeline
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.encoder.tokens import tokenize
-from ..modeling.heads.multilabel import is_multi_label
+from ..modeling.heads.evidence import is_multi_label
+from .examples import TrainingSet
+from .fitting import learn_task
 from .inference import check_pairs
 from .labels import Label
-from .learning import Lesson, learn_task
+from .readability import TextCheck
 from .validation import check_descriptions, check_examples, check_texts, row_text, split_examples
 
 _LEARNING_OPTIONS = ("examples", "label_names", "descriptions")
@@ -68,8 +69,10 @@ class FewShotClassificationPipeline(Pipeline):
     def _learn(self, examples: Any = None, label_names: bool = True, descriptions: Any = None) -> _Learned:
         if examples is None:
             raise TypeError("examples is missing. Give a few texts for each label: examples={label: [text, ...], ...}.")
-        lesson = Lesson(*check_examples(*split_examples(examples)), [], label_names, check_descriptions(descriptions))
-        return _Learned(learn_task(self.model, lesson), lesson.classes, lesson.pairs)
+        given = TrainingSet(
+            *check_examples(*split_examples(examples)), [], label_names, check_descriptions(descriptions)
+        )
+        return _Learned(learn_task(self.model, given)[0], given.classes, given.pairs)
 
     def _sanitize_parameters(
         self, learned: _Learned | None = None, **options: Any
@@ -85,7 +88,8 @@ class FewShotClassificationPipeline(Pipeline):
     def preprocess(self, item: Any, learned: _Learned) -> dict[str, Any]:  # type: ignore[override]
         (text,) = check_texts([row_text(item)])
         check_pairs(learned.pairs, [text])
-        inputs, _ = tokenize(self.model.tokenizer, [text], self.model.config.max_length)
+        inputs = (check := TextCheck(self.model)).tokenize([text])
+        check.report("texts")
         sequence = text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]}
         return {**inputs, "sequence": sequence}
 

@@ -1,6 +1,5 @@
 """Tune a model's adapters on the examples themselves, for `tune_steps`."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +10,19 @@ from torch.nn.functional import cross_entropy
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Inputs, select
 from ..modeling.support import prepare_support
+from ..notes import notify
 
 _LEARNING_RATE = 3e-4
 _MASKED = 0.25  # of the tokens. Without that, the adapters learn a few examples by heart and accuracy falls.
 _CLASSES, _TEXTS = 16, 48  # the most in one step
+
+
+def can_tune(model: FewShotModel, targets: Tensor) -> bool:
+    if not model.encoder.adapters:
+        raise ValueError("tune_steps trains a transformer's adapters, and this model has none.")
+    if not (enough := int((targets.sum(0) > 1).sum()) > 1):
+        notify("no tuning", "Tuning is left out, since it needs two classes of two examples or more.")
+    return enough
 
 
 @torch.enable_grad()
@@ -26,16 +34,11 @@ def tune_adapters(
     Only classes of two examples or more can take part. Like `adapt`, this does not depend on the examples' order.
     """
     weights = [weight for name, weight in model.named_parameters() if ".bottleneck_" in name]
-    if not weights:
-        raise ValueError("tune_steps trains a transformer's adapters, and this model has none.")
-    if (targets.sum(0) > 1).sum() < 2:
-        warnings.warn("Tuning is left out, since it needs two classes of two examples or more.", stacklevel=6)
-        return
     support, model.config.tuned = prepare_support(inputs, targets[:, targets.any(0)]), True
     classes = sorted((column.nonzero().flatten() for column in support.targets.T), key=Tensor.tolist)
     classes = [rows for rows in classes if len(rows) > 1]
     with torch.no_grad():
-        description = model._describe(support)
+        description = model.describe_task(support)
     generator = torch.Generator().manual_seed(model.config.seed)
     optimizer, trained = torch.optim.Adam(weights, _LEARNING_RATE), [weight.requires_grad for weight in weights]
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)

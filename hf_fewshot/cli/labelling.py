@@ -20,17 +20,17 @@ def labelled(
 ) -> Iterator[Table]:
     """The table with `prediction`, `confidence` and the extras. A row whose place is in `known` gets that label."""
     table, blank = fields.table, 0
-    columns, labeller = ResultColumns(classifier, extras), classifier._labeller()
+    labeller = classifier.fitted_.labeller(classifier.backend)
+    columns = ResultColumns(classifier, labeller.head, extras)
 
     def compute(rows: list[Row]) -> list[list[Any]]:
         nonlocal blank
         results = [columns.given(known.get(row.place)) for row in rows]
         texts = {index: fields.text(row) for index, row in enumerate(rows) if row.place not in known}
         present = {index: text for index, text in texts.items() if text is not None}
-        indices = list(present)
-        for batch in labeller.batches(list(present.values())):
-            for row, cells in zip(batch.rows, columns.cells(batch), strict=True):
-                results[indices[row]] = cells
+        predicted = (cells for chunk in labeller.chunks(list(present.values())) for cells in columns.cells(chunk))
+        for index, cells in zip(present, predicted, strict=True):
+            results[index] = cells
         blank += len(texts) - len(present)
         labeller.advance(len(texts) - len(present))
         return results

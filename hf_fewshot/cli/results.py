@@ -7,7 +7,8 @@ from ..tables.table import Column, cell_types
 
 if TYPE_CHECKING:
     from ..classifier import FewShotClassifier
-    from ..classifier.inference import Batch
+    from ..classifier.inference import Chunk
+    from ..runtime.head import FittedHead
 
 _NEAREST, _TEXT_WIDTH = 3, 200
 
@@ -27,16 +28,18 @@ class Extras(NamedTuple):
 
 
 class ResultColumns:
-    def __init__(self, classifier: "FewShotClassifier", extras: Extras) -> None:
-        from ..classifier.decisions import Judge
+    def __init__(self, classifier: "FewShotClassifier", head: "FittedHead", extras: Extras) -> None:
         from ..classifier.explanation import Explainer
+        from ..runtime.decisions import DecisionRule
 
-        self.extras, self.judge = extras, Judge(classifier.model_, extras.min_confidence, extras.max_novelty)
-        self.explainer = Explainer(classifier, _NEAREST) if extras.explain else None
+        self.extras, self.rule = extras, DecisionRule(head, extras.min_confidence, extras.max_novelty)
+        self.explainer = (
+            Explainer(classifier.fitted_.embedded_examples("explain"), head, _NEAREST) if extras.explain else None
+        )
         self.left = 0  # for review
-        self.top_k = min(extras.top_k, len(self.judge.classes))
-        label, number, text = cell_types(self.judge.classes.tolist()), {float}, {str}
-        target = text if self.judge.multi_label else label
+        self.top_k = min(extras.top_k, len(head.classes))
+        label, number, text = cell_types(head.classes.tolist()), {float}, {str}
+        target = text if head.multi_label else label
         kinds: dict[str, Any] = {"prediction": target, "confidence": number}
         if extras.max_novelty is not None:
             kinds["novelty"] = number
@@ -54,23 +57,23 @@ class ResultColumns:
         """The cells of a row that is not labelled by the classifier."""
         return [self._target(target), *[None] * (len(self.columns) - 1)]
 
-    def cells(self, batch: "Batch") -> list[list[Any]]:
-        labels, confidence = self.judge.labels(batch)
+    def cells(self, chunk: "Chunk") -> list[list[Any]]:
+        labels, confidence, novelty, doubts = self.rule.decide(*chunk)
         rows = [[self._target(it), _rounded(value)] for it, value in zip(labels.tolist(), confidence, strict=True)]
-        if (novelty := self.judge.novelty(batch)) is not None:
+        if novelty is not None:
             for row, value in zip(rows, novelty, strict=True):
                 row.append(_rounded(value))
         if self.extras.review:
-            for row, doubt in zip(rows, self.judge.doubts(confidence, novelty).tolist(), strict=True):
+            for row, doubt in zip(rows, doubts.tolist(), strict=True):
                 row += [doubt, row[0]] if doubt else [None, None]
                 if doubt:
                     row[0], self.left = None, self.left + 1
         if self.top_k:
-            for row, probabilities in zip(rows, batch.probabilities, strict=True):
+            for row, probabilities in zip(rows, chunk.probabilities, strict=True):
                 for column in (-probabilities).argsort(kind="stable")[: self.top_k]:
-                    row += [self.judge.classes.item(column), _rounded(probabilities[column])]
+                    row += [self.rule.head.classes.item(column), _rounded(probabilities[column])]
         if self.explainer:
-            for row, explanation in zip(rows, self.explainer(batch), strict=True):
+            for row, explanation in zip(rows, self.explainer(chunk), strict=True):
                 row += [explanation.runner_up, _rounded(explanation.runner_up_probability)]
                 for text, label, _ in explanation.nearest:
                     text = text if isinstance(text, str) else "\n".join(text)

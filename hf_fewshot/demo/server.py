@@ -19,8 +19,8 @@ _VISITS = 200  # Past this, the one that has been idle longest is dropped.
 
 
 def load_learner(model: str | os.PathLike[str] | None) -> Learner:
-    """The model is loaded once, now. Each fit works on a copy, so it needs no network and leaves no trace."""
-    loaded = FewShotClassifier(model).fit(["one", "two"], [1, 2]).model_
+    """The model is loaded once, now. All fits share it, so they need no network."""
+    loaded = FewShotClassifier(model).fit(["one", "two"], [1, 2]).fitted_.model
     return lambda texts, labels: FewShotClassifier(loaded).fit(texts, labels)
 
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..classifier.decisions import decide
+from ..classifier.examples import TrainingSet
 from ..classifier.labels import Target, as_labels
-from ..classifier.learning import Lesson
 from ..modeling.encoder.tokens import Text
+from ..runtime.decisions import choose
 from ..tables.labels import spelling_key
 
 _ODDS = 3  # how many times likelier another label must be than the given one
@@ -27,22 +27,24 @@ class Repeat(NamedTuple):
     labels: list[Target]  # at those positions
 
 
-def find_suspects(lesson: Lesson, places: np.ndarray, probabilities: np.ndarray) -> list[Suspect]:
+def find_suspects(examples: TrainingSet, places: np.ndarray, probabilities: np.ndarray) -> list[Suspect]:
     """From the `probabilities` that the examples at `places` get when they are left out."""
-    true, (chosen, confidence) = lesson.targets.numpy()[places], decide(probabilities, lesson.multi_label)
-    own = np.where(true, probabilities, 1 - probabilities if lesson.multi_label else 1).prod(1)
+    true, (chosen, confidence) = examples.targets().numpy()[places], choose(probabilities, examples.multi_label)
+    own = np.where(true, probabilities, 1 - probabilities if examples.multi_label else 1).prod(1)
     odds, suspects = confidence / own.clip(min=1e-30), []
     for row in np.argsort(-odds, kind="stable")[: (odds > _ODDS).sum()]:
-        place, labels = int(places[row]), [lesson.classes[column] for column in np.flatnonzero(chosen[row])]
-        suggestion = labels if lesson.multi_label else labels[0]
-        suspects.append(Suspect(place, lesson.texts[place], lesson.labels[place], suggestion, float(confidence[row])))
+        place, labels = int(places[row]), [examples.classes[column] for column in np.flatnonzero(chosen[row])]
+        suggestion = labels if examples.multi_label else labels[0]
+        suspects.append(
+            Suspect(place, examples.texts[place], examples.labels[place], suggestion, float(confidence[row]))
+        )
     return suspects
 
 
-def find_repeats(lesson: Lesson) -> list[Repeat]:
+def find_repeats(examples: TrainingSet) -> list[Repeat]:
     """Texts are the same if they differ only in case, spacing and a closing full stop."""
     groups: dict[tuple[str, ...], list[int]] = {}
-    for position, text in enumerate(lesson.texts):
+    for position, text in enumerate(examples.texts):
         groups.setdefault(tuple(map(spelling_key, [text] if isinstance(text, str) else text)), []).append(position)
-    repeats = [Repeat(own, lesson.texts[own[0]], [lesson.labels[row] for row in own]) for own in groups.values()]
+    repeats = [Repeat(own, examples.texts[own[0]], [examples.labels[row] for row in own]) for own in groups.values()]
     return [repeat for repeat in repeats if len({tuple(as_labels(target)) for target in repeat.labels}) > 1]

@@ -1,32 +1,31 @@
 """A report as one HTML page, with its figures in SVG. It has no script, and loads nothing."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jinja2 import Template
 from sklearn.manifold import TSNE
 
-from ..classifier.folds import Study
-from ..classifier.learning import Lesson
+from ..classifier.fitting import EmbeddedExamples
 from ..classifier.scores import Outcome
+from ..modeling import FewShotModel
+from ..modeling.heads.evidence import Head
 from .crossvalidation import learning_curve
+from .findings import Findings
 from .sections import sections, shown
-
-if TYPE_CHECKING:
-    from .report import Report
 
 _MOST_ROWS, _MOST_CLASSES, _MOST_POINTS = 200, 30, 1000
 
 
-def render_page(report: "Report", outcome: Outcome, source: tuple[Lesson, Study] | None) -> str:
+def render_page(report: Findings, outcome: Outcome, source: tuple[FewShotModel, EmbeddedExamples] | None) -> str:
     """The learning curve and the map need the examples, which are the `source`."""
     template = Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
     return template.render(
         report=report,
         sections=sections(report, _MOST_ROWS),
         matrix=_matrix(outcome),
-        curve=learning_curve(source[1]) if source and not source[1].model.config.tuned else {},
+        curve=learning_curve(*source) if source and not source[0].config.tuned else {},
         points=_points(*source) if source else [],
     )
 
@@ -41,17 +40,17 @@ def _matrix(outcome: Outcome) -> dict[str, Any]:
     return {"names": names, "rows": list(zip(names, counts.tolist(), sizes.tolist(), strict=True))}
 
 
-def _points(lesson: Lesson, study: Study) -> list[dict[str, Any]]:
+def _points(model: FewShotModel, embedded: EmbeddedExamples) -> list[dict[str, Any]]:
     """The examples, or a sample of them, placed by t-SNE within the unit square."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(study.examples))[:_MOST_POINTS]
-    embeddings = (study.embeddings[rows] * (study.model.task or {}).get("emphasis", 1)).detach().cpu().numpy()
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(embedded.evidence.is_example))[:_MOST_POINTS]
+    embeddings = Head.from_task(model.task or {}).weigh(embedded.evidence.embeddings[rows]).detach().cpu().numpy()
     if len(np.unique(embeddings, axis=0)) < 4:
         return []
     plane = TSNE(perplexity=min(30, max(2, len(rows) / 5)), random_state=0).fit_transform(embeddings)
     plane = (plane - plane.min(0)) / np.ptp(plane, axis=0).clip(min=1e-9)
-    labels = [shown(lesson.labels[place]) for place in study.support.places[rows]]
+    labels = [shown(embedded.training_set.labels[place]) for place in embedded.places[rows]]
     hues = {label: round(210 + 137.5 * number) % 360 for number, label in enumerate(sorted(set(labels)))}
     return [
-        {"x": x, "y": y, "label": label, "hue": hues[label], "text": shown(lesson.texts[place])}
-        for (x, y), label, place in zip(plane.tolist(), labels, study.support.places[rows], strict=True)
+        {"x": x, "y": y, "label": label, "hue": hues[label], "text": shown(embedded.training_set.texts[place])}
+        for (x, y), label, place in zip(plane.tolist(), labels, embedded.places[rows], strict=True)
     ]

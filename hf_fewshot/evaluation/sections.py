@@ -1,12 +1,10 @@
 """A report's tables, as the terminal and the page both show them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..tables.cells import cell_text, shortened
-
-if TYPE_CHECKING:
-    from .report import Report
+from .findings import Findings
 
 _CELL_WIDTH = 300
 
@@ -17,7 +15,7 @@ class Section(NamedTuple):
     rows: list[list[str]]
 
 
-def sections(report: "Report", most: int) -> list[Section]:
+def sections(report: Findings, most: int) -> list[Section]:
     """Those that have rows. All the classes are shown, and of the other lists the first `most`."""
 
     def section(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]], most: int = most) -> Section:

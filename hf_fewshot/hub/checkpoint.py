@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
 
+from ..notes import notify
 from .filenames import CARD_FILE, CHECKPOINT_FILES, PYTORCH_WEIGHTS, SAFETENSORS, SMALL_FILES
 from .shipped import shipped_folders
 from .staging import whole_checkpoint
@@ -41,11 +41,11 @@ class Checkpoint:
         if isinstance(name, str) and not hub_only and (shipped := shipped_folders().get(name)):
             self.folder = shipped / self.subfolder
             if Path(name).is_dir():
-                warnings.warn(f"'{name}' is the shipped model. For the folder called so, write ./{name}", stacklevel=2)
+                notify("shipped name", f"'{name}' is the shipped model. For the folder called so, write ./{name}")
         elif self.name and not hub_only and Path(name).expanduser().is_dir():
             self.folder = whole_checkpoint(given := Path(name, self.subfolder).expanduser().absolute())
             if self.folder != given:
-                warnings.warn(f"The last save to '{self.name}' was cut off, so this is the one before.", stacklevel=2)
+                notify("cut-off save", f"The last save to '{self.name}' was cut off, so this is the one before.")
             self._check_links()
         elif not hub_only and Path(name).expanduser().is_file():
             raise CheckpointError(f"'{self.name}' is a file. Give a model's folder, or word vectors that end in .vec.")

@@ -1,10 +1,10 @@
 """Read how a sentence-transformers model turns tokens into one embedding."""
 
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
+from ..notes import notify
 from .checkpoint import Checkpoint, CheckpointError
 
 _POOLING_FLAGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
@@ -21,7 +21,7 @@ def sentence_encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     if modules:
         settings["normalize"] = "Normalize" in modules
     if skipped := sorted(modules.keys() - {"Transformer", "Pooling", "Normalize"}):
-        warnings.warn(f"'{checkpoint.name}' is used without its {', '.join(skipped)} layers.", stacklevel=2)
+        notify("skipped layers", f"'{checkpoint.name}' is used without its {', '.join(skipped)} layers.")
     if max_length := (checkpoint.read_json("sentence_bert_config.json") or {}).get("max_seq_length"):
         settings["max_length"] = max_length
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "checkpoints"
 DEFAULT_MODEL = "tart-minilm"
+MULTILINGUAL_MODEL = "tart-multilingual"
 
 
 def shipped_folders() -> dict[str, Path]:

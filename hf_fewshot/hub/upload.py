@@ -1,6 +1,5 @@
 """Upload a checkpoint to the Hub, in one commit."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -21,6 +20,7 @@ from huggingface_hub.repocard import REGEX_YAML_BLOCK
 from huggingface_hub.utils import httpx, validate_repo_id
 from safetensors import SafetensorError, safe_open
 
+from ..notes import notify
 from .card import hub_metadata, is_trainers_draft, renamed_card, render_card, with_hub_metadata
 from .checkpoint import Checkpoint, CheckpointError
 from .checksum import is_edited, read_card
@@ -125,9 +125,9 @@ def _choose_card(ours: str, theirs: str, repo_id: str) -> str | None:
     if not is_edited(theirs):
         return with_hub_metadata(ours, hub_metadata(theirs))
     if theirs.strip() != ours.strip():
-        warnings.warn(
+        notify(
+            "card kept",
             f"The card of {repo_id} was edited, so it is kept. To replace it, delete {CARD_FILE} there first.",
-            stacklevel=4,
         )
     return None
 

@@ -1,12 +1,15 @@
 """The models. Importing this registers them with transformers' Auto classes and pipelines, and with PEFT."""
 
 from .base import FewShotModel
+from .compatibility import alias_modules
 from .config import FewShotConfig
 from .encoder.adapter import BottleneckConfig
 from .grad2task import BertForGrad2Task, Grad2TaskConfig
 from .protonet import BertForProtoNet, ProtoNetConfig
 from .registry import METHODS, find_method, load_model
 from .tart import BertForTART, TARTConfig
+
+alias_modules()
 
 __all__ = [
     "METHODS",

@@ -1,17 +1,16 @@
 """Keep the names of the classes true to a bound task, whatever a training script assigns to `id2label`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .config import FewShotConfig
+from transformers import PreTrainedConfig
 
 
 def class_names(id2label: Mapping[Any, Any] | None) -> list[str]:
     return [str(name) for _, name in sorted((id2label or {}).items(), key=lambda item: int(item[0]))]
 
 
-def assign_names(config: "FewShotConfig", id2label: Mapping[Any, Any]) -> None:
+def assign_names(config: PreTrainedConfig, id2label: Mapping[Any, Any]) -> None:
     """Set `id2label`, with `label2id` to match. The same names in another order take their classes along."""
     old, new = class_names(config.id2label), class_names(id2label)
     if new == old and set((config.label2id or {}).values()) == set(range(len(old))):
@@ -26,7 +25,7 @@ def assign_names(config: "FewShotConfig", id2label: Mapping[Any, Any]) -> None:
         config.label_type = "int" if all(type(name) is int for name in id2label.values()) else "str"
 
 
-def _reorder_classes(config: "FewShotConfig", names: Sequence[str]) -> None:
+def _reorder_classes(config: PreTrainedConfig, names: Sequence[str]) -> None:
     """Put the logits in the order of `names`."""
     old = class_names(config.id2label)
     rows = config.class_rows or range(len(old))
@@ -37,6 +36,6 @@ def _reorder_classes(config: "FewShotConfig", names: Sequence[str]) -> None:
     set_names(config, names)
 
 
-def set_names(config: "FewShotConfig", names: Sequence[str]) -> None:
+def set_names(config: PreTrainedConfig, names: Sequence[str]) -> None:
     """Name the logits as they stand."""
     vars(config).update(id2label=dict(enumerate(names)), label2id={name: index for index, name in enumerate(names)})

@@ -9,10 +9,16 @@ from transformers.configuration_utils import SubConfigSpec
 
 from ..hub.checkpoint import CheckpointError
 from .class_names import assign_names
-from .heads.multilabel import MULTI_LABEL, is_multi_label
+from .heads.evidence import MULTI_LABEL, is_multi_label
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 8
+# Adam moves every weight at about the learning rate, and the layers' and the head's have much further to go than an adapter's.
+PACE = 10
+# What a config says about a bound task.
+TASK_SETTINGS = {
+    *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows", "id2label", "label2id")
+}
 
 
 @strict

@@ -1,9 +1,13 @@
 """Prototypical networks (Snell et al., NeurIPS 2017) on adapters: the base model of Grad2Task."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor
 
+from ..runtime.head import LinearScores
 from .base import FewShotModel, Task
 from .config import FewShotConfig
 from .heads.statistics import ClassStatistics
@@ -26,9 +30,9 @@ class BertForProtoNet(FewShotModel):
     config_class = ProtoNetConfig
     embeds_without_task = True
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         offsets = statistics.excess_noise if self.config.balance_classes else torch.zeros_like(statistics.sizes)
-        task = {"prototypes": statistics.prototypes, "offsets": offsets, "scale": self._scale(statistics)}
+        task = {"prototypes": statistics.prototypes, "offsets": offsets, "scale": self.inverse_temperature(statistics)}
         if not self.config.whitening:
             return task
         centered = statistics.prototypes - statistics.prototypes.mean(0)
@@ -37,7 +41,7 @@ class BertForProtoNet(FewShotModel):
         kept = 1 - lost.sum() / centered.square().sum().clamp(min=1e-12)
         return task | {"corrections": corrections, "offsets": kept * offsets + lost}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         # Embeddings often share one long component. Taking it out keeps the expanded square from losing digits.
         center = task["prototypes"].mean(0)
         queries, prototypes = embeddings - center, task["prototypes"] - center
@@ -45,3 +49,9 @@ class BertForProtoNet(FewShotModel):
         if "corrections" in task:
             distances = distances + 2 * queries @ task["corrections"].T
         return task["scale"] * (task["offsets"] - distances)
+
+    def linear_scores(self, task: Mapping[str, np.ndarray]) -> LinearScores:
+        center = task["prototypes"].mean(0)
+        prototypes = task["prototypes"] - center
+        weights = 2 * task["scale"] * (prototypes - task.get("corrections", 0)).T
+        return LinearScores(weights, task["scale"] * (task["offsets"] - (prototypes**2).sum(1)) - center @ weights)

@@ -1,5 +1,6 @@
 """A support set: checked, and put in an order that does not depend on the order it came in."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .encoder.tokens import Inputs, concatenate, select
+from .heads.evidence import Evidence
 
 
 class Support(NamedTuple):
@@ -49,19 +51,19 @@ def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None
     return Support(select(inputs, order), targets[order], order >= count, order)
 
 
-def resplit(support: Support, embeddings: Tensor, queries: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """The embeddings of an episode's support set and queries, with the texts of each class dealt out again at random.
+def resplit(evidence: Evidence, queries: Tensor, labels: Tensor) -> tuple[Evidence, Tensor]:
+    """An episode's embedded support set and queries, with the texts of each class dealt out again at random.
 
     Names, and examples of several classes, keep their places.
     """
-    movable = (support.targets.sum(1) == 1) & ~support.named
-    classes = torch.cat([torch.where(movable, support.targets.int().argmax(1), -1), labels.to(movable.device)]).cpu()
+    movable = (evidence.targets.sum(1) == 1) & evidence.is_example
+    classes = torch.cat([torch.where(movable, evidence.targets.int().argmax(1), -1).cpu(), labels.cpu()])
     order = torch.arange(len(classes))
     for label in labels.unique().tolist():
         rows = (classes == label).nonzero().flatten()
         order[rows] = rows[torch.randperm(len(rows))]
-    dealt = torch.cat([embeddings, queries])[order.to(queries.device)]
-    return dealt[: len(embeddings)], dealt[len(embeddings) :]
+    dealt = torch.cat([evidence.embeddings, queries])[order.to(queries.device)]
+    return replace(evidence, embeddings=dealt[: len(movable)]), dealt[len(movable) :]
 
 
 def _canonical_order(inputs: Inputs, targets: Tensor) -> Tensor:

@@ -1,10 +1,14 @@
 """TART: the task-adaptive reference transformation (Lei, Zhang, He, Chen and Lu, ACL 2023)."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from ..runtime.head import LinearScores
 from .base import FewShotModel, Task
 from .config import FewShotConfig
 from .heads.statistics import ClassStatistics
@@ -48,7 +52,7 @@ class BertForTART(FewShotModel):
     config: TARTConfig
     embeds_without_task = True
 
-    def _build(self) -> None:
+    def build(self) -> None:
         if self.config.num_references:
             self.references = nn.Parameter(
                 normalize(torch.randn(self.config.num_references, self.encoder.embedding_size))
@@ -59,12 +63,12 @@ class BertForTART(FewShotModel):
             nn.init.zeros_(self.log_ridge.weight)
             nn.init.zeros_(self.log_ridge.bias)
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         prototypes = self._unit_prototypes(statistics)
         inverse = _ridge_inverse(prototypes, statistics.whiten(prototypes), self._ridge(statistics.sizes))
         # The head sees directions only, so the spread is taken relative to the embeddings' squared length.
         directions = statistics._replace(spread=statistics.spread / statistics.squared_length)
-        task = {"inverse": inverse, "scale": self._scale(directions)}
+        task = {"inverse": inverse, "scale": self.inverse_temperature(directions)}
         if self.config.num_references:
             if len(prototypes) != self.config.num_references:
                 raise ValueError(
@@ -72,19 +76,28 @@ class BertForTART(FewShotModel):
                     f"classes, not {len(prototypes)}. With num_references=None it takes any number."
                 )
             task["references"] = normalize(self.references.to(prototypes))
-        return task | {"prototypes": _transform(prototypes, task)}
+        return task | {"prototypes": self._transform(prototypes, task)}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
-        queries = _transform(normalize(embeddings), task)
-        if "references" in task:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+        queries = self._transform(normalize(embeddings), task)
+        if self.config.num_references:
             return -task["scale"] * _cosine_distances(queries, task["prototypes"])
         # Coordinates on the reference axes. Unlike the cosine, they tend to the nearest prototype as λ grows.
         return task["scale"] * queries
 
-    def _loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
+    def linear_scores(self, task: Mapping[str, np.ndarray]) -> LinearScores | None:
+        if self.config.num_references:
+            return None
+        return LinearScores(task["scale"] * task["inverse"], np.zeros(len(task["prototypes"])), unit_length=True)
+
+    def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
         # DRR: minus the summed distances between the transformed prototypes. Each one's distance to itself is zero.
         regularizer = -_cosine_distances(task["prototypes"], task["prototypes"]).sum()
-        return super()._loss(logits, labels, task) + self.config.drr_weight * regularizer
+        return super().compute_loss(logits, labels, task) + self.config.drr_weight * regularizer
+
+    def _transform(self, embeddings: Tensor, task: Task) -> Tensor:
+        coordinates = embeddings @ task["inverse"]
+        return coordinates @ task["references"] if self.config.num_references else coordinates
 
     def _unit_prototypes(self, statistics: ClassStatistics) -> Tensor:
         """P. With `balance_classes`, a small class is not shrunk for the noise that lengthens its mean."""
@@ -111,11 +124,6 @@ def _ridge_inverse(prototypes: Tensor, whitened: Tensor, ridge: Tensor) -> Tenso
     rows, columns, ridge = (part.cpu().double() for part in (prototypes, whitened, ridge))
     gram = rows @ columns.T + (ridge + _JITTER) * torch.eye(len(rows), dtype=rows.dtype)
     return ((1 + ridge) * torch.linalg.solve(gram, columns).T).to(prototypes)
-
-
-def _transform(embeddings: Tensor, task: Task) -> Tensor:
-    coordinates = embeddings @ task["inverse"]
-    return coordinates @ task["references"] if "references" in task else coordinates
 
 
 def _cosine_distances(left: Tensor, right: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """The half of `EpisodicTrainer` that writes the run's card and pushes it, with no pickle and none of the texts."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..hub.staging import staged_file
 from ..hub.upload import UploadError, open_repo, upload
 from ..modeling import FewShotModel
 from ..modeling.io.saving import model_card
+from ..notes import notify
 from .arguments import EpisodicTrainingArguments
 from .episodes import Episodes
 
@@ -91,7 +91,7 @@ class PublishingTrainer(Trainer):
                 Path(checkpoint_folder), **self._destination(), revision=self.args.hub_revision, commit_message=message
             )
         except UploadError as error:
-            warnings.warn(f"{error} Training goes on.", stacklevel=2)
+            notify("push failed", f"{error} Training goes on.")
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         super()._save(output_dir, state_dict)

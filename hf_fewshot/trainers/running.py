@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -17,6 +16,7 @@ from ..hub.provenance import provenance
 from ..modeling import find_method
 from ..modeling.devices import device_name
 from ..modeling.io.fingerprint import fingerprint
+from ..notes import notify
 from ..tasks.sources import Source
 from .arguments import EpisodicTrainingArguments
 from .derived import derive_tasks, merge_classes
@@ -110,7 +110,7 @@ def _run(stage: Stage, start: str, folder: StageFolder, load: Load, hub_datasets
     fingerprints = {"data": _data_fingerprint(trainer), "starting weights": fingerprint(model)}
     folder.check(stage.settings, fingerprints)
     if folder.record is not None:
-        warnings.warn(f"{folder.path} is trained already.", stacklevel=2)
+        notify("trained already", f"{folder.path} is trained already.")
         return
     model.card_data["datasets"] = [*as_list(model.card_data.get("datasets")), *hub_datasets]
     if checkpoint:
@@ -121,7 +121,7 @@ def _run(stage: Stage, start: str, folder: StageFolder, load: Load, hub_datasets
     if stage.plan.train:
         seconds = trainer.train(resume_from_checkpoint=checkpoint).metrics["train_runtime"]
     else:
-        model._meet_sources(trainer.train_dataset.sources())
+        model.prepare_training(trainer.train_dataset.sources())
 
     if not all(weights.isfinite().all() for weights in model.parameters()):
         raise ValueError("Training diverged, so no model is saved. Try a lower learning_rate, in another --output.")
@@ -145,9 +145,7 @@ def _outcome(trainer: EpisodicTrainer) -> dict[str, Any]:
         log["step"]: round(100 * log["eval_accuracy"], 2) for log in state.log_history if "eval_accuracy" in log
     }
     if accuracy.get(kept, 100) < accuracy.get(0, 0):
-        warnings.warn(
-            f"Training lowered the validation accuracy, from {accuracy[0]} to {accuracy[kept]}.", stacklevel=2
-        )
+        notify("accuracy lowered", f"Training lowered the validation accuracy, from {accuracy[0]} to {accuracy[kept]}.")
     return {
         "steps": state.global_step,
         "episodes": state.global_step * trainer.get_total_train_batch_size(args),

@@ -1,7 +1,6 @@
 """A dataset as a source of episodes: its rows by class, and a part held out for validation."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
@@ -11,6 +10,7 @@ from datasets import ClassLabel, Dataset
 
 from ..modeling.encoder.tokens import Text
 from ..modeling.heads.names import readable_names
+from ..notes import notify
 from .shape import EpisodeShape
 
 _HELD_OUT_ROWS, _HELD_OUT_CLASSES = 0.1, 0.2  # shares of a task, raised where an episode needs more
@@ -38,7 +38,7 @@ def draw_weights(tasks: Sequence[Task], sizes: Any, patterns: Any) -> list[float
     names = [task.name for task in tasks]
     if not patterns:
         if unknown := sizes.keys() - names:
-            warnings.warn(f"task_sizes has {sorted(unknown)}, but the tasks are {names}.", stacklevel=3)
+            notify("unknown tasks", f"task_sizes has {sorted(unknown)}, but the tasks are {names}.")
         return [math.sqrt(sizes.get(task.name, task.size)) for task in tasks]
     groups = [next((pattern for pattern in patterns if fnmatchcase(name, pattern)), None) for name in names]
     if None in groups:
@@ -90,7 +90,7 @@ def _class_rows(
         message = f"In the task {name!r} a class needs {least} different texts for {purpose}, but {listed}."
         if not drop_small_classes:
             raise ValueError(f"{message} Lower shots or queries, or set drop_small_classes.")
-        warnings.warn(f"{message} Those classes are left out.", stacklevel=2)
+        notify("small classes", f"{message} Those classes are left out.")
     return {label: np.array(rows) for label, rows in classes.items() if len(rows) >= least}
 
 

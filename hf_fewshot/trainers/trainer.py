@@ -110,7 +110,7 @@ class EpisodicTrainer(PublishingTrainer):
                 if isinstance(module, nn.Dropout):
                     self._dropout_rates.setdefault(module, module.p)
                     module.p = 0.0
-        self.model._meet_sources(self.train_dataset.sources())
+        self.model.prepare_training(self.train_dataset.sources())
         return super()._prepare_for_training(*args, **kwargs)
 
     def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:

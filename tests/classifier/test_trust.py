@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from hf_fewshot.classifier.folds import Study
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from hf_fewshot import FewShotClassifier
 from hf_fewshot.classifier.calibration import held_out_probabilities
-from hf_fewshot.classifier.folds import Study
 from hf_fewshot.modeling.support import prepare_support
 
 from ..tasks import task

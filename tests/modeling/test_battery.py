@@ -247,7 +247,7 @@ def test_exactly_the_intended_parameters_train(method, case, model, encoder, tmp
     expected = {name for name, _ in model.named_parameters() if re.search("|".join(case[2]), name)}
     for same in (model, small, method.from_pretrained(tmp_path / "full"), perturb(method(model.config))):
         assert {name for name, weight in same.named_parameters() if weight.requires_grad} == expected
-    model._meet_sources([[encode(TEXTS[:4]), encode(TEXTS[4:7]), encode(TEXTS[7:]), encode(QUERIES)]])
+    model.prepare_training([[encode(TEXTS[:4]), encode(TEXTS[4:7]), encode(TEXTS[7:]), encode(QUERIES)]])
     trained = gradients(model.train(), source_classes=torch.arange(3))
     assert {name for name, gradient in trained.items() if gradient.any()} == expected
 

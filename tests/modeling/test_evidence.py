@@ -11,9 +11,8 @@ from torch.testing import assert_close
 from transformers import AutoModel
 
 from hf_fewshot import BertForProtoNet, BertForTART, ProtoNetConfig
-from hf_fewshot.modeling.encoder.layers import layer_emphasis
 from hf_fewshot.modeling.heads.names import readable_names
-from hf_fewshot.modeling.heads.statistics import ClassEstimator
+from hf_fewshot.modeling.heads.statistics import ClassEstimator, layer_emphasis
 
 from ..tiny import QUERIES, TARGETS, TEXTS, encode, perturb
 

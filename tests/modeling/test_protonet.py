@@ -4,6 +4,7 @@ from torch.testing import assert_close
 from transformers import AutoModel
 
 from hf_fewshot import BertForProtoNet, BertForTART, ProtoNetConfig
+from hf_fewshot.modeling.heads.evidence import Evidence
 from hf_fewshot.modeling.heads.statistics import ClassEstimator
 
 from ..tiny import QUERIES, TARGETS, TEXTS, encode, logits
@@ -43,8 +44,8 @@ def test_balancing_keeps_a_class_of_2_from_being_swallowed_by_one_of_40(method, 
 
     def recalls(balance):
         model = method.from_pretrained(encoder, balance_classes=balance)
-        task = model._head(support, torch.eye(2)[labels])
-        return (model._score(queries, task).argmax(1).view(2, 200) == torch.tensor([[0], [1]])).float().mean(1)
+        task = model.fit_head(Evidence.of(support, torch.eye(2)[labels])).parameters
+        return (model.score(queries, task).argmax(1).view(2, 200) == torch.tensor([[0], [1]])).float().mean(1)
 
     small, large = recalls(False)
     assert large - small > 0.2
@@ -56,6 +57,6 @@ def test_logits_do_not_depend_on_the_embeddings_unit(method, encoder):
     model, embeddings = method.from_pretrained(encoder), torch.randn(13, 16, generator=torch.Generator().manual_seed(0))
 
     def score(values):
-        return model._score(values[9:], model._head(values[:9], TARGETS))
+        return model.score(values[9:], model.fit_head(Evidence.of(values[:9], TARGETS)).parameters)
 
     assert_close(score(embeddings * 50), score(embeddings))

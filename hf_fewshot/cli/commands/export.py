@@ -28,15 +28,15 @@ def export(
         raise ValueError(f"'{classifier}' is not a folder here, so give -o the folder to save to.")
     check_folder_destination(folder := output or own)
 
-    from ...classifier.backends import OnnxBackend, check_backend
+    from ...classifier.backends import check_backend, write_export
 
     check_backend("onnx")
     loaded = load_fitted(classifier, device="cpu")
-    graph = OnnxBackend(loaded.model_, int8)
+    graph = loaded.fitted_.graph("onnx-int8" if int8 else "onnx")
     if not (folder.is_dir() and own.is_dir() and folder.samefile(own)):
-        with_examples, with_encoder = loaded.examples_ is not None, loaded.model_.config.includes_encoder
+        with_examples, with_encoder = loaded.examples_ is not None, loaded.fitted_.model.config.includes_encoder
         loaded.save_pretrained(folder, include_examples=with_examples, include_encoder=with_encoder)
     with staged_checkpoint(folder) as staged:
         shutil.copy(folder / "config.json", staged)  # It goes out first and comes in last, so nothing loads in between.
-        graph.write(loaded.model_, staged)
+        write_export(loaded.fitted_.model, graph, staged)
     note(f"Wrote {folder / GRAPH_FILE}, {len(graph.graph) / 1e6:.0f} MB, with its tokenizer.json and labels.json.")

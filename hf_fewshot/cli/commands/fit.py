@@ -64,7 +64,7 @@ def fit(
     settings = {"label_names": label_names, "tune_steps": tune_steps, "max_length": max_length, "device": device}
     if add:
         classifier = learn_more(str(output), support, descriptions, classes, **settings)
-        include_examples, include_encoder = True, include_encoder or classifier.model_.config.includes_encoder
+        include_examples, include_encoder = True, include_encoder or classifier.fitted_.model.config.includes_encoder
     else:
         classifier = learn(support, model, descriptions, classes, **settings)
     had_graph = (output.expanduser() / GRAPH_FILE).exists()

@@ -60,8 +60,8 @@ class Grad2TaskAblation(BertForGrad2Task):
 
     config_class = Grad2TaskAblationConfig
 
-    def _build(self) -> None:
-        super()._build()
+    def build(self) -> None:
+        super().build()
         config, encoder, size = self.config, self.encoder, self.config.task_embedding_size
         width, bottleneck_size = encoder.width, config.bottleneck_size or 0
         match config.ablation:
@@ -78,27 +78,27 @@ class Grad2TaskAblation(BertForGrad2Task):
                 self.embeds_without_task = True
 
     @torch.no_grad()
-    def _meet_sources(self, tasks: Iterable[list[Inputs]]) -> None:
+    def prepare_training(self, tasks: Iterable[list[Inputs]]) -> None:
         generator = torch.Generator().manual_seed(self.config.seed)
         if self.config.ablation == "other_task":
             support = draw_support(next(iter(tasks)), 8, generator)
-            self.other_embeddings.copy_(super()._describe(support)["task_embeddings"])
+            self.other_embeddings.copy_(super().describe_task(support)["task_embeddings"])
         elif isinstance(self.task_network, SameDifferent):
             sets = [draw_support(task, shots, generator) for task in tasks for shots in _PRETRAINING_SHOTS]
             if len(sets) == len(_PRETRAINING_SHOTS):
                 raise ValueError("The same/different model needs two training tasks or more.")
-            features = torch.stack([standardize(self._features(support)).flatten().float() for support in sets])
+            features = torch.stack([standardize(self.task_features(support)).flatten().float() for support in sets])
             self.task_network.fit(features, torch.arange(len(sets)) // len(_PRETRAINING_SHOTS))
 
-    def _describe(self, support: Support) -> Task:
+    def describe_task(self, support: Support) -> Task:
         match self.config.ablation:
             case "hypernetwork":
-                return super()._describe(support)
+                return super().describe_task(support)
             case "other_task":
                 return {"task_embeddings": self.other_embeddings}
             case "pretrained":
                 # Its values then have the size of a GRU's, whatever their number.
-                direction = self.task_network(standardize(self._features(support)).reshape(1, -1))
+                direction = self.task_network(standardize(self.task_features(support)).reshape(1, -1))
                 embedding = direction * self.config.task_embedding_size**0.5 / 2
             case _:
                 embedding = self.task_network(self._means(support))

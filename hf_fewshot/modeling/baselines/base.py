@@ -24,7 +24,7 @@ class Baseline(FewShotModel):
         with torch.inference_mode(False), torch.set_grad_enabled(meta_training):
             return super().adapt(support_inputs, support_targets, class_inputs)
 
-    def _encoder(self, task: Task) -> TextEncoder:
+    def task_encoder(self, task: Task) -> TextEncoder:
         own = {name: value.to(self.encoder.backbone.dtype) for name, value in task.items() if "encoder/" in name}
         return with_weights(self.encoder, own, "encoder/")
 

@@ -40,15 +40,15 @@ class ContrastNet(Baseline):
     config_class = ContrastNetConfig
     embeds_without_task = True
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.pool = SourcePool()
 
-    def _meet_sources(self, tasks: Iterable[list[Inputs]]) -> None:
+    def prepare_training(self, tasks: Iterable[list[Inputs]]) -> None:
         self.pool = SourcePool(tasks)
 
-    def _run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
+    def run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
         if not self.training or episode.labels is None:
-            return super()._run_episode(episode)
+            return super().run_episode(episode)
         config, targets = self.config, episode.support_targets.to(self.device).bool()
         support, queries = self.embed(episode.support_inputs, {}), self.embed(episode.queries, {})
         classes = torch.cat([targets.float(), torch.eye(targets.shape[1], device=self.device)[episode.labels]])
@@ -72,10 +72,10 @@ class ContrastNet(Baseline):
         task_loss = contrastive_loss(tasks, _twins(tasks), config.temperature * 3 / 5)
         return config.instance_weight * instance_loss + config.task_weight * task_loss
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return embeddings @ task["prototypes"].T / self.config.temperature
 
 

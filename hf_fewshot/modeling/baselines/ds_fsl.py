@@ -49,29 +49,29 @@ class DSFSL(ReadingBaseline):
     config_class = DSFSLConfig
     embeds_without_task = False
 
-    def _build_reader(self, width: int) -> Reader:
+    def build_reader(self, width: int) -> Reader:
         return SignatureReader(width, self.config.encoder_config.vocab_size)
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.head = RidgeHead()
         self.word_counts = torch.zeros(0, 0)  # [training classes, words]
 
-    def _meet_sources(self, tasks: Iterable[list[Inputs]]) -> None:
+    def prepare_training(self, tasks: Iterable[list[Inputs]]) -> None:
         rarity = self.encoder.reader.get_buffer("rarity")
         words = (texts["input_ids"][texts["attention_mask"].bool()] for task in tasks for texts in task)
         self.word_counts = torch.stack([own.bincount(minlength=len(rarity)) for own in words])
         rarity.copy_(self._rarity(self.word_counts.sum(0)))
 
-    def _run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
+    def run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
         """Rarity is counted without the episode's own classes, as it will be for classes that training never saw."""
         if episode.source_classes is None or not len(self.word_counts):
-            return super()._run_episode(episode)
+            return super().run_episode(episode)
         counts = self.word_counts.sum(0) - self.word_counts[episode.source_classes.cpu()].sum(0)
         model = with_weights(self, {"encoder/reader/rarity": self._rarity(counts).to(self.device)})
-        return model._run_episode(episode._replace(source_classes=None))
+        return model.run_episode(episode._replace(source_classes=None))
 
     @torch.no_grad()
-    def _describe(self, support: Support) -> Task:
+    def describe_task(self, support: Support) -> Task:
         texts, owners = support.targets.nonzero(as_tuple=True)
         rows, batches = zip(*length_batches(select(support.inputs, texts), self.device), strict=True)
         means = torch.cat([mean_token(*self.encoder.tokens(batch)) for batch in batches]).float()
@@ -80,10 +80,10 @@ class DSFSL(ReadingBaseline):
             directions = means.T @ torch.linalg.solve(gram, one_hot(owners[torch.cat(rows)]).to(means))
         return {"encoder/reader/class_directions": directions}
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes, **self.head(*statistics.examples())}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return linear_logits(embeddings, task)
 
     def _rarity(self, counts: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..base import Task
 from ..encoder.adapter import Projection, Routes, bottleneck
+from ..heads.evidence import Evidence, Head
 from ..protonet import BertForProtoNet, ProtoNetConfig
 from ..support import Support
 from .base import Baseline, Weights, trainable_weights
@@ -50,7 +51,7 @@ class FineTuning(Baseline, BertForProtoNet):
     embeds_without_task = False
     trains_on_examples = True
 
-    def _describe(self, support: Support) -> Task:
+    def describe_task(self, support: Support) -> Task:
         config, start = self.config, self._fresh_parts(support.targets.shape[1])
         if not config.inner_epochs:
             return start
@@ -58,11 +59,15 @@ class FineTuning(Baseline, BertForProtoNet):
         head: Task = {}
         if config.head == "prototypes":
             with torch.no_grad():
-                head = self._head(self.embed(support.inputs, start), support.targets, support.named)
+                head = self.fit_head(
+                    Evidence.of(self.embed(support.inputs, start), support.targets, support.named)
+                ).as_task()
             start["prototypes"] = head["prototypes"]
 
         def loss(weights: Weights, batch: Labelled) -> Tensor:
-            return support_loss(self._logits(self.embed(batch[0], weights), {**head, **weights}), batch[1])
+            return support_loss(
+                self.logits(self.embed(batch[0], weights), Head.from_task({**head, **weights})), batch[1]
+            )
 
         in_encoder = ("encoder/", "film")
         rates = {name: (not name.startswith(in_encoder) and config.head_rate) or config.inner_rate for name in start}
@@ -77,16 +82,16 @@ class FineTuning(Baseline, BertForProtoNet):
             parts["film"] = zero.new_zeros(sizes)
         return parts
 
-    def _routes(self, task: Task) -> Routes | None:
+    def adapter_routes(self, task: Task) -> Routes | None:
         if not self.config.film:
             return None
         return {adapter: partial(_film, own) for adapter, own in zip(self.encoder.adapters, task["film"], strict=True)}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
-        return linear_logits(embeddings, task) if self.config.head == "linear" else super()._score(embeddings, task)
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+        return linear_logits(embeddings, task) if self.config.head == "linear" else super().score(embeddings, task)
 
-    def _fresh_task(self, classes: int) -> Task:
-        return {**super()._fresh_task(classes), **self._fresh_parts(classes)}
+    def fresh_task(self, classes: int) -> Task:
+        return {**super().fresh_task(classes), **self._fresh_parts(classes)}
 
 
 def _film(changes: Tensor, inputs: Tensor, down: Projection, up: Projection) -> Tensor:

@@ -27,12 +27,12 @@ class HATT(ReadingBaseline):
 
     config_class = HATTConfig
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.keys = Dense(self.encoder.embedding_size, self.encoder.embedding_size)
         self.convolutions = nn.ModuleList([Dense(2 * 1, 32), Dense(2 * 32, 64)])
         self.output = Dense(64, 1)
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         examples, labels = statistics.examples()
 
         def means(maps: Tensor) -> Tensor:
@@ -45,7 +45,7 @@ class HATT(ReadingBaseline):
         features = softplus(self.output(means(maps))[..., 0])
         return {"prototypes": statistics.prototypes, "examples": examples, "labels": labels, "features": features}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         likeness = (self.keys(embeddings)[:, None] * self.keys(task["examples"])).tanh().sum(2)
         attention = likeness[:, None].masked_fill(task["labels"].T < 0.5, -torch.inf).softmax(2)
         prototypes = attention @ task["examples"]  # [queries, classes, features]

@@ -32,21 +32,21 @@ class Induction(ReadingBaseline):
 
     config_class = InductionConfig
 
-    def _build(self) -> None:
+    def build(self) -> None:
         size, slices = self.encoder.embedding_size, self.config.relation_slices
         self.transform = Dense(size, size)
         self.tensor = nn.Parameter(torch.empty(size, slices, size).uniform_(-0.1, 0.1))
         self.output = Dense(slices, 1)
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         examples, labels = statistics.examples()
         vectors = route(squash(self.transform(examples)), labels, self.config.routing_rounds)
         return {"prototypes": vectors, "relations": torch.tensordot(vectors, self.tensor.to(vectors), dims=1)}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.output(torch.einsum("csd,qd->qcs", task["relations"], embeddings).relu())[..., 0]
 
-    def _loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
+    def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
         return (logits.sigmoid() - one_hot(labels, logits.shape[1])).square().sum(1).mean()
 
 

@@ -52,16 +52,16 @@ class LEA(ReadingBaseline):
 
     config_class = LEAConfig
 
-    def _build_reader(self, width: int) -> Reader:
+    def build_reader(self, width: int) -> Reader:
         return AspectReader(width, self.config.aspects)
 
-    def _build(self) -> None:
+    def build(self) -> None:
         config, width = self.config, self.encoder.width
         self.compress, self.relation = Dense(width, 200), mlp(400, 400, config.aspects)
         self.gate = Dense(config.aspects, 2 * config.aspects)
         self.head = MAMLHead(width, 300, config.inner_steps, config.inner_rate)
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         examples, labels = statistics.examples()
         code = relate(self.relation, self.compress(examples[:, : self.encoder.width]), labels).mean(0)  # equation 3
         scores, noise = self.gate(code.relu()).chunk(2)
@@ -72,12 +72,12 @@ class LEA(ReadingBaseline):
         head = self.head.fit(self._mix(examples, gates), labels)
         return {"prototypes": statistics.prototypes, "gates": gates, **head}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.head(self._mix(embeddings, task["gates"]), task)
 
-    def _loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
+    def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
         imbalance = task["gates"].var(correction=0) / task["gates"].mean().square() if self.training else 0
-        return super()._loss(logits, labels, task) + self.config.balance_weight * imbalance
+        return super().compute_loss(logits, labels, task) + self.config.balance_weight * imbalance
 
     def _mix(self, embeddings: Tensor, gates: Tensor) -> Tensor:
         return (embeddings.unflatten(1, (-1, self.encoder.width)) * pad(gates, (1, 0))[:, None]).sum(1)

@@ -42,7 +42,7 @@ class LEO(ReadingBaseline):
 
     config_class = LEOConfig
 
-    def _build(self) -> None:
+    def build(self) -> None:
         size = self.encoder.embedding_size
         self.compress = Dense(size, _CODE_SIZE)
         self.relation = mlp(2 * _CODE_SIZE, 128, 128, 2 * _CODE_SIZE)
@@ -50,7 +50,7 @@ class LEO(ReadingBaseline):
         # The logs of learned factors on the inner rates.
         self.code_rates, self.weight_rates = nn.Parameter(torch.zeros(_CODE_SIZE)), nn.Parameter(torch.zeros(size))
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         config, (examples, labels) = self.config, statistics.examples()
         start, kl = self._sample(relate(self.relation, self.compress(examples), labels))
 
@@ -58,7 +58,7 @@ class LEO(ReadingBaseline):
             return {"vectors": self._sample(self.decoder(codes["codes"]))[0]}
 
         def loss(weights: Weights, _: None) -> Tensor:
-            return len(examples) * support_loss(self._score(examples, weights), labels)
+            return len(examples) * support_loss(self.score(examples, weights), labels)
 
         rates = {
             "codes": config.code_rate * (PACE * self.code_rates.to(examples)).exp(),
@@ -75,11 +75,11 @@ class LEO(ReadingBaseline):
         )
         return {"prototypes": statistics.prototypes, "penalty": penalty, **weights}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return embeddings @ task["vectors"].T
 
-    def _loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
-        return super()._loss(logits, labels, task) + (task["penalty"] if self.training and not self.task else 0)
+    def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
+        return super().compute_loss(logits, labels, task) + (task["penalty"] if self.training and not self.task else 0)
 
     def _sample(self, parameters: Tensor) -> tuple[Tensor, Tensor]:
         """A draw from the Gaussians that `parameters` describe, and their mean divergence from the standard one."""

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ..base import Task
 from ..config import FewShotConfig
+from ..heads.evidence import Head
 from ..heads.statistics import ClassStatistics
 from ..support import Support
 from .base import Baseline, Weights, trainable_weights, with_weights
@@ -50,7 +51,7 @@ class Leopard(Baseline):
     config_class = LeopardConfig
     trains_on_examples = True
 
-    def _build(self) -> None:
+    def build(self) -> None:
         sizes, size = [self.encoder.embedding_size, *self.config.mlp_sizes[:-1]], self.config.mlp_sizes[-1]
         self.projection = mlp(*sizes, size, activation=nn.Tanh)
         self.generator = mlp(*sizes, size + 1, activation=nn.Tanh)
@@ -64,7 +65,7 @@ class Leopard(Baseline):
         layers = self.config.encoder_config.num_hidden_layers
         self.rates = nn.Parameter(torch.full((layers + 2,), float(self.config.inner_rate)))
 
-    def _describe(self, support: Support) -> Task:
+    def describe_task(self, support: Support) -> Task:
         config, embeddings = self.config, self.embed(support.inputs, {})
         with torch.autocast(self.device.type, enabled=False):
             start = self._generate(embeddings, support.targets.to(embeddings))
@@ -75,7 +76,7 @@ class Leopard(Baseline):
                 start[name], places[name] = weight, int(layer[1])
 
         def loss(weights: Weights, batch: Labelled) -> Tensor:
-            return support_loss(self._logits(self.embed(batch[0], weights), weights), batch[1])
+            return support_loss(self.logits(self.embed(batch[0], weights), Head(weights)), batch[1])
 
         batches = minibatches(support, config.inner_epochs, config.inner_batch_size, config.seed)
         rates = {name: self.rates[place].abs() for name, place in places.items()}
@@ -85,12 +86,12 @@ class Leopard(Baseline):
         rows = class_means(self.generator(embeddings), targets)
         return {"head/weight": rows[:, :-1], "head/bias": rows[:, -1]}
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return linear_logits(with_weights(self.projection, task, "mlp/")(embeddings), task)
 
-    def _fresh_task(self, classes: int) -> Task:
-        task = super()._fresh_task(classes)
+    def fresh_task(self, classes: int) -> Task:
+        task = super().fresh_task(classes)
         return {**task, **self._generate(task["prototypes"], torch.eye(classes))}

@@ -23,11 +23,11 @@ class MAML(ReadingBaseline):
 
     config_class = MAMLConfig
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.head = MAMLHead(self.encoder.embedding_size, 300, self.config.inner_steps, self.config.inner_rate)
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes, **self.head.fit(*statistics.examples())}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.head(embeddings, task)

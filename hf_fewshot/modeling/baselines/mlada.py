@@ -49,17 +49,17 @@ class MLADA(ReadingBaseline):
 
     config_class = MLADAConfig
 
-    def _build_reader(self, width: int) -> Reader:
+    def build_reader(self, width: int) -> Reader:
         return WordWeighingReader(width)
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.head, self.discriminator, self.pool = RidgeHead(), mlp(_POSITIONS, 256, 64, 1), SourcePool()
 
-    def _meet_sources(self, tasks: Iterable[list[Inputs]]) -> None:
+    def prepare_training(self, tasks: Iterable[list[Inputs]]) -> None:
         self.pool = SourcePool(tasks)
 
-    def _run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
-        logits, loss = super()._run_episode(episode)
+    def run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
+        logits, loss = super().run_episode(episode)
         if loss is None or episode.source_classes is None or not self.pool.classes:
             return logits, loss
         others = self.pool.draw(len(logits), without=episode.source_classes)
@@ -75,8 +75,8 @@ class MLADA(ReadingBaseline):
             weights.detach() - self.config.adversary_weight * (weights - weights.detach())
         ).float()
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes, **self.head(*statistics.examples())}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return linear_logits(embeddings, task)

@@ -28,12 +28,12 @@ class MultiTask(FineTuning):
 
     config_class = MultiTaskConfig
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.source_heads = Dense(self.encoder.embedding_size, self.config.source_classes)
 
-    def _run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
+    def run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
         if (classes := episode.source_classes) is None or episode.labels is None:
-            return super()._run_episode(episode)
+            return super().run_episode(episode)
         if classes.max() >= self.config.source_classes:
             raise ValueError(
                 f"The training tasks have more than {self.config.source_classes} classes (source_classes)."

@@ -21,12 +21,12 @@ class Proto(ReadingBaseline):
 
     config_class = ProtoConfig
 
-    def _build(self) -> None:
+    def build(self) -> None:
         self.mlp = mlp(self.encoder.embedding_size, 300, 300)
 
-    def _fit_head(self, statistics: ClassStatistics) -> Task:
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
         examples, labels = statistics.examples()
         return {"prototypes": class_means(self.mlp(examples), labels)}
 
-    def _score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def score(self, embeddings: Tensor, task: Task) -> Tensor:
         return -(self.mlp(embeddings)[:, None] - task["prototypes"]).norm(dim=2)

@@ -114,15 +114,15 @@ class ReadingConfig(FewShotConfig):
 
 
 class ReadingBaseline(Baseline):
-    """A baseline that supplies `_build_reader`."""
+    """A baseline that supplies `build_reader`."""
 
     encoder: ReadingEncoder
     embeds_without_task = True
 
-    def _build_encoder(self, backbone: PreTrainedModel) -> TextEncoder:
-        return ReadingEncoder(self.config, backbone, self._build_reader(backbone.config.hidden_size))
+    def build_encoder(self, backbone: PreTrainedModel) -> TextEncoder:
+        return ReadingEncoder(self.config, backbone, self.build_reader(backbone.config.hidden_size))
 
-    def _build_reader(self, width: int) -> Reader:
+    def build_reader(self, width: int) -> Reader:
         return READERS[self.config.reader](width)
 
 

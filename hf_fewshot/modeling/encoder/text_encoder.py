@@ -1,13 +1,14 @@
 """From tokens to one embedding a text: a transformer with adapters, pooling and an optional linear layer."""
 
+from collections.abc import Callable
+
 import torch
 from peft import inject_adapter_in_model
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, embedding, normalize
 from transformers import PreTrainedModel
 
-from ..config import FewShotConfig
-from ..heads.statistics import PACE
+from ..config import PACE, FewShotConfig
 from .activation import use_steady_gelu
 from .adapter import BottleneckConfig, BottleneckLayer, Routes, routed
 from .backbones import find_backbone, position_limit
@@ -86,7 +87,9 @@ class TextEncoder(nn.Module):
         embeddings = self.projection(pooled.to(states.dtype)).to(precise)
         return normalize(embeddings) if self.normalize else embeddings
 
-    def embed_all(self, inputs: Inputs, routes: Routes | None = None) -> Tensor:
+    def embed_all(
+        self, inputs: Inputs, routes: Routes | None = None, advance: Callable[[int], None] | None = None
+    ) -> Tensor:
         """Embed any number of texts, in batches of similar length."""
         precise, device = torch.promote_types(self.backbone.dtype, torch.float32), self.backbone.device
         embeddings = torch.empty(len(inputs["input_ids"]), self.embedding_size, dtype=precise, device=device)
@@ -95,6 +98,8 @@ class TextEncoder(nn.Module):
         packed = packed and torch.is_grad_enabled() and self.backbone.config._attn_implementation in ("sdpa", "eager")
         for rows, batch in packed_batches(inputs) if packed else length_batches(inputs, device):
             embeddings[rows.to(device)] = self(batch, routes, packed)
+            if advance:
+                advance(len(rows))
         return embeddings
 
     def drift(self, inputs: Inputs, embeddings: Tensor) -> Tensor:

@@ -1,17 +1,16 @@
 """Gradient features: the diagonal of the Fisher information in the adapters' weights (equation 2, algorithm 1)."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..base import FewShotModel
 from ..encoder.tokens import length_batches, select
+from ..heads.evidence import Evidence
 from ..support import Support
 from .gradients import per_example_gradients
 from .sampling import sample_examples, split_examples
-
-if TYPE_CHECKING:
-    from .model import BertForGrad2Task
 
 
 class Round(NamedTuple):
@@ -23,7 +22,7 @@ class Round(NamedTuple):
     gradients: Tensor  # [probes, embedding size]: of log p(label), with respect to the probe's embedding
 
 
-def gradient_features(model: "BertForGrad2Task", support: Support) -> Tensor:
+def gradient_features(model: FewShotModel, support: Support) -> Tensor:
     """[adapters, weights], in float64 on the CPU: summed over each round's probes and averaged over the rounds."""
     rounds = draw_rounds(model, support)
     features = torch.zeros((), dtype=torch.float64)
@@ -41,7 +40,7 @@ def gradient_features(model: "BertForGrad2Task", support: Support) -> Tensor:
     return features / len(rounds)
 
 
-def draw_rounds(model: "BertForGrad2Task", support: Support) -> list[Round]:
+def draw_rounds(model: FewShotModel, support: Support) -> list[Round]:
     """All that is random about the features. It comes from a private generator, so it repeats."""
     generator = torch.Generator().manual_seed(model.config.seed)
     classes = sample_examples(support.targets.cpu(), model.config.feature_texts, generator)
@@ -54,10 +53,10 @@ def draw_rounds(model: "BertForGrad2Task", support: Support) -> list[Round]:
         members, probes = split_examples(classes, generator)
         targets = torch.block_diag(*(torch.ones(len(rows), 1) for rows in members))
         with torch.no_grad():
-            head = model._head(embeddings[torch.searchsorted(sampled, torch.cat(members))], targets)
+            head = model.fit_head(Evidence.of(embeddings[torch.searchsorted(sampled, torch.cat(members))], targets))
         with torch.enable_grad():
             queries = embeddings[torch.searchsorted(sampled, probes)].requires_grad_()
-            log_probabilities = model._logits(queries, head).log_softmax(1)
+            log_probabilities = model.logits(queries, head).log_softmax(1)
             labels = torch.multinomial(log_probabilities.exp(), 1, generator=generator)
             (gradients,) = torch.autograd.grad(log_probabilities.gather(1, labels).sum(), queries)
         rounds.append(Round(members, probes, labels.flatten(), gradients))

@@ -30,7 +30,7 @@ class BertForGrad2Task(BertForProtoNet):
             weight.requires_grad_(name in self._base_weights)
         return super().bind(task, trainable)
 
-    def _build(self) -> None:
+    def build(self) -> None:
         config, width = self.config, self.encoder.width
         if not self.encoder.adapters or config.bottleneck_size is None:
             raise ValueError("Grad2Task conditions a transformer's adapters, and this encoder has none.")
@@ -48,12 +48,12 @@ class BertForGrad2Task(BertForProtoNet):
             for _ in self.encoder.adapters
         )
 
-    def _describe(self, support: Support) -> Task:
+    def describe_task(self, support: Support) -> Task:
         if self.config.task_embedding == "zero":
             return self._no_description()
-        return {"task_embeddings": self.task_network(self._features(support))}
+        return {"task_embeddings": self.task_network(self.task_features(support))}
 
-    def _features(self, support: Support) -> Tensor:
+    def task_features(self, support: Support) -> Tensor:
         """They take no dropout, and they need gradients whatever mode the caller is in."""
         training = self.encoder.training
         self.encoder.eval()
@@ -63,12 +63,12 @@ class BertForGrad2Task(BertForProtoNet):
         finally:
             self.encoder.train(training)
 
-    def _routes(self, task: Task) -> Routes:
+    def adapter_routes(self, task: Task) -> Routes:
         layers = zip(self.encoder.adapters, self.conditioning, task["task_embeddings"], strict=True)
         return {adapter: partial(conditioning, embedding) for adapter, conditioning, embedding in layers}
 
-    def _fresh_task(self, classes: int) -> Task:
-        return {**self._no_description(), **super()._fresh_task(classes)}
+    def fresh_task(self, classes: int) -> Task:
+        return {**self._no_description(), **super().fresh_task(classes)}
 
     def _no_description(self) -> Task:
         return {"task_embeddings": torch.zeros(len(self.conditioning), self.config.task_embedding_size)}

@@ -7,14 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, one_hot
 
-from ..config import FewShotConfig
+from ..config import PACE, FewShotConfig
 
-# Adam moves every weight at about the learning rate, and these few have much further to go than an adapter's.
-PACE = 10
 _PART_SIZE = 4096
 _LARGEST_SIZE = 128  # Beyond this many classes or examples a class, the learned rule is not extrapolated.
 _COVARIANCE_PRIOR = 20  # With this many examples, their covariance has half of its full weight.
 _AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
+_LEAST_EMPHASIS = 0.1  # A few examples cannot show that a layer is of no use.
 _LONE_NAME_REACH = 0.6  # Names differ more than class means do, so a class with no example would lie too far out.
 
 
@@ -131,6 +130,23 @@ class ClassEstimator(nn.Module):
             return like.new_ones(4)
         sizes = like.new_tensor([classes, shots]).clamp(1, _LARGEST_SIZE)
         return (PACE * self.rule.to(like) @ torch.cat([like.new_ones(1), (sizes / 4).log()])).exp()
+
+
+@torch.no_grad()
+def layer_emphasis(embeddings: Tensor, targets: Tensor, width: int) -> Tensor:
+    """A factor [embedding size] for each layer's part: the share of its class means' variance that is not noise.
+
+    Topics show in the last layer, and wording and style further down. That share is 1 - 1/F in an analysis of variance.
+    """
+    texts, owners = targets.nonzero(as_tuple=True)
+    examples = Examples(embeddings, texts, owners, targets.shape[1])
+    means, sizes = examples.means[examples.sizes > 0].unflatten(1, (-1, width)), examples.sizes[examples.sizes > 0]
+    if not 1 < len(sizes) < len(texts):
+        return embeddings.new_ones(embeddings.shape[1])
+    within = sum(part.unflatten(1, (-1, width)).square().sum((0, 2)) for part in examples.residuals())
+    noise = within / (len(texts) - len(sizes)) * (1 / sizes).mean()
+    shares = (1 - noise / means.var(0).sum(1).clamp(min=1e-12)).clamp(min=0) + _LEAST_EMPHASIS
+    return (shares / shares.max()).repeat_interleave(width)
 
 
 def _align_names(names: Tensor, means: Tensor, has_examples: Tensor) -> tuple[Tensor, Tensor]:

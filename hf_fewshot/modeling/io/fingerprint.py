@@ -5,16 +5,20 @@ import json
 
 import torch
 
-from ..base import FewShotModel
+from ..config import TASK_SETTINGS
+from .pretrained import FewShotPreTrainedModel
 
 _NOT_SETTINGS = ("_name_or_path", "auto_map", "base_sample", "encoder_config", "transformers_version")
+_OF_A_CLASSIFIER = ("architectures", "includes_encoder", "label_names", "max_length", "tuned")
 
 
-def fingerprint(model: FewShotModel) -> str:
+def fingerprint(model: FewShotPreTrainedModel, with_task: bool = True) -> str:
     """A short hash of the settings, the vocabulary and the weights."""
-    settings = {key: value for key, value in model.config.to_dict().items() if key not in _NOT_SETTINGS}
+    ignored = {*_NOT_SETTINGS, *(() if with_task else (*TASK_SETTINGS, *_OF_A_CLASSIFIER))}
+    settings = {key: value for key, value in model.config.to_dict().items() if key not in ignored}
     vocabulary = model.tokenizer and model.tokenizer.get_vocab()
     digest = hashlib.sha256(json.dumps([settings, vocabulary], sort_keys=True).encode())
-    for weights in model.state_dict().values():
-        digest.update(weights.cpu().flatten().view(torch.uint8).numpy().data)
+    for name, weights in model.state_dict().items():
+        if with_task or not name.startswith("bound_task."):
+            digest.update(weights.cpu().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()[:12]

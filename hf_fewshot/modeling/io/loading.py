@@ -5,31 +5,26 @@ encoder is always loaded first, then the model is built around it, and then the 
 """
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
-from transformers import AutoTokenizer, PreTrainedConfig
+from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from ...hub.card import inherited_metadata
 from ...hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
 from ...hub.filenames import VOCABULARY_FILES
 from ...hub.sentence_encoder import sentence_encoder_settings
-from ..config import FewShotConfig, check_format
+from ...notes import notify
+from ..config import TASK_SETTINGS, FewShotConfig, check_format
 from ..encoder.word_vectors import is_vector_file, save_vector_encoder
 from .untrusted import check_revision, check_tokenizer_settings, declared, encoder_config
 from .weights import Weights, backbone_key, isolated, load_backbone, matches_sample, mismatch, read_weights
-
-if TYPE_CHECKING:
-    from ..base import FewShotModel
-
-Model = TypeVar("Model", bound="FewShotModel")
 
 # Auto classes, pipelines and example scripts pass these, and they have no bearing here.
 _IGNORED_OPTIONS = {
@@ -46,9 +41,6 @@ _IGNORED_OPTIONS = {
     "trust_remote_code",
     "use_safetensors",
     "weights_only",
-}
-_TASK_SETTINGS = {
-    *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows", "id2label", "label2id")
 }
 _ORIGIN_SETTINGS = {"encoder_config", "base_encoder", "base_revision", "base_sample", "includes_encoder"}
 
@@ -69,7 +61,7 @@ def opened(name: str | os.PathLike[str], options: dict[str, Any]) -> Iterator[Ch
 
 
 def load(
-    method: type[Model],
+    method: Any,
     checkpoint: Checkpoint,
     *,
     config: FewShotConfig | None = None,
@@ -81,8 +73,8 @@ def load(
     attn_implementation: str | None = None,
     ignore_mismatched_sizes: bool = False,
     **overrides: Any,
-) -> Model:
-    """See `FewShotModel.from_pretrained`."""
+) -> Any:
+    """A model of the class `method`. Its `from_pretrained` describes the options."""
     plain = not checkpoint.is_ours
     settings = _encoder_settings(checkpoint) if plain else _saved_settings(method, checkpoint)
     own_prefix = settings.pop("prefix", None)
@@ -136,7 +128,7 @@ def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
     return settings
 
 
-def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, Any]:
+def _saved_settings(method: Any, checkpoint: Checkpoint) -> dict[str, Any]:
     settings = dict(checkpoint.config)
     check_format(settings, checkpoint.name)
     saved_type = settings.pop("model_type")
@@ -146,7 +138,7 @@ def _saved_settings(method: type[Model], checkpoint: Checkpoint) -> dict[str, An
     # A method can start from one that it extends, and from ProtoNet, which has nothing but what all methods share.
     # The bound task stays behind.
     if saved_type in ("protonet", *(getattr(parent, "model_type", None) for parent in method.config_class.__mro__)):
-        return {key: value for key, value in settings.items() if key not in _TASK_SETTINGS}
+        return {key: value for key, value in settings.items() if key not in TASK_SETTINGS}
     raise CheckpointError(
         f"'{checkpoint.name}' holds a {saved_type} model, which {method.__name__} cannot load. Use its own class."
     )
@@ -183,7 +175,7 @@ def _fit_task_to_labels(config: FewShotConfig, may_drop: bool) -> None:
     fault = f"'{config.name_or_path}' is fitted to {classes} classes, but num_labels is {config.num_labels}."
     if not may_drop:
         raise ValueError(f"{fault} To train it on other classes, pass ignore_mismatched_sizes=True.")
-    warnings.warn(f"{fault} It gets a fresh task, which must be trained.", stacklevel=4)
+    notify("fresh task", f"{fault} It gets a fresh task, which must be trained.")
     config.update({"task_shapes": None, "trainable_task": True, "class_rows": None, "text_pairs": None})
 
 
@@ -213,7 +205,7 @@ def _load_tokenizer(checkpoint: Checkpoint, config: PreTrainedConfig) -> Any:
         raise CheckpointError(f"The tokenizer of '{checkpoint.name}' cannot be read: {error}") from error
 
 
-def _fill(model: "FewShotModel", weights: Weights, checkpoint: Checkpoint, with_task: bool) -> None:
+def _fill(model: PreTrainedModel, weights: Weights, checkpoint: Checkpoint, with_task: bool) -> None:
     """Copy `weights` into the model. Whatever the checkpoint ought to have must be there."""
     state = model.state_dict()
     required = {key for key in state if backbone_key(key) is None}

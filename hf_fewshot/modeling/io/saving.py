@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -14,9 +14,6 @@ from ...hub.card import as_list, render_card
 from ...hub.filenames import CARD_FILE, CODE_FILE
 from .loading import find_base_encoder
 from .weights import Weights, backbone_key, isolated, load_backbone, sample_weights
-
-if TYPE_CHECKING:
-    from ..base import FewShotModel
 
 _CODE = '''"""For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
 
@@ -28,7 +25,7 @@ from hf_fewshot.modeling import find_method
 
 
 def write_checkpoint(
-    model: "FewShotModel",
+    model: Any,
     folder: Path,
     name: str,
     include_encoder: bool,
@@ -64,7 +61,7 @@ def write_checkpoint(
 
 
 def model_card(
-    model: "FewShotModel", name: str, metadata: Mapping[str, Any] | None, training: Mapping[str, Any] | None = None
+    model: Any, name: str, metadata: Mapping[str, Any] | None, training: Mapping[str, Any] | None = None
 ) -> str:
     """The card, with `metadata` over the model's `card_data`. Their tags and datasets add up."""
     parts = (model.card_data, {"tags": model.model_tags}, metadata or {})
@@ -75,7 +72,7 @@ def model_card(
     return render_card(config, name, merged, training)
 
 
-def _remote_code(model: "FewShotModel") -> tuple[dict[str, str], str]:
+def _remote_code(model: Any) -> tuple[dict[str, str], str]:
     """The config's `auto_map`, and the code that it points to."""
     method: Any = next(cls for cls in type(model).__mro__ if cls.__module__.startswith("hf_fewshot."))
     own, config = method.__name__, method.config_class.__name__
@@ -84,7 +81,7 @@ def _remote_code(model: "FewShotModel") -> tuple[dict[str, str], str]:
     return auto_map, _CODE.format(model=own, config=config, name=method.config_class.model_type)
 
 
-def _base_weights(model: "FewShotModel") -> Weights:
+def _base_weights(model: Any) -> Weights:
     folder = model.base_folder
     checkpoint = find_base_encoder(model.config, folder if folder and folder.is_dir() else None)
     return load_backbone(checkpoint, model.config.encoder_config, dtype=torch.float32).state_dict()

@@ -36,7 +36,7 @@ def stage1(encoder, tmp_path):
 
 def ablation(start, name):
     model = find_method("grad2task-ablation").from_pretrained(start, ablation=name, feature_rounds=1)
-    model._meet_sources(SOURCES)
+    model.prepare_training(SOURCES)
     return model
 
 
@@ -153,7 +153,7 @@ def test_the_pretrained_task_embedding_is_frozen_and_needs_two_tasks(stage1):
     model = ablation(stage1, "pretrained")
     assert all(name.startswith("conditioning") for name, weight in model.named_parameters() if weight.requires_grad)
     with pytest.raises(ValueError, match="two training tasks"):
-        model._meet_sources(SOURCES[:1])
+        model.prepare_training(SOURCES[:1])
 
 
 def test_same_different_learns_which_features_tell_tasks_apart():

@@ -11,6 +11,7 @@ from hf_fewshot.modeling.baselines.contrastnet import alter, contrastive_loss
 from hf_fewshot.modeling.baselines.heads import RidgeHead
 from hf_fewshot.modeling.baselines.induction import route
 from hf_fewshot.modeling.encoder.tokens import tokenize
+from hf_fewshot.modeling.heads.evidence import Evidence
 
 from ...tasks import write_vectors
 from ...tiny import QUERIES, TARGETS, TEXTS, encode, logits, perturb
@@ -39,7 +40,7 @@ def loss(model, **training):
 
 
 def meet(model, *classes):
-    model._meet_sources([[read(model, texts) for texts in classes]])
+    model.prepare_training([[read(model, texts) for texts in classes]])
     return model
 
 
@@ -106,7 +107,7 @@ def test_hatt_lets_a_query_choose_among_a_class_s_examples_and_a_class_among_the
     scores = model.classify_embedded(support, targets, support)
     assert scores.argmax(1).tolist() == [0, 0, 1, 1]
     assert_close(scores.amax(1), torch.zeros(4), atol=1e-3, rtol=0)
-    assert not torch.allclose(*model._head(support, targets)["features"])
+    assert not torch.allclose(*model.fit_head(Evidence.of(support, targets)).parameters["features"])
 
 
 def test_the_ridge_head_is_ridge_regression():

@@ -1,0 +1,121 @@
+"""What a fitted classifier holds, and what the package's other parts use of it."""
+
+import copy
+import hashlib
+from dataclasses import dataclass, field
+from functools import partial
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..modeling import FewShotModel
+from ..modeling.encoder.tokens import Text
+from ..modeling.heads.evidence import Head
+from ..runtime.head import FittedHead, LinearScores, Novelty
+from ..runtime.onnx import OnnxEncoder
+from .backends import check_backend, export_graph
+from .examples import Examples, TrainingSet
+from .fitting import EmbeddedExamples, embed_examples
+from .inference import Labeller, fork_safe
+from .labels import stored_classes
+
+
+@dataclass
+class Fitted:
+    model: FewShotModel  # bound to the task. Its weights are shared until `own_model` is called.
+    examples: Examples | None
+    descriptions: dict[Any, str]
+    embedded: EmbeddedExamples | None = None
+    graphs: dict[str, OnnxEncoder] = field(default_factory=dict)  # by the name of the back end
+    state: bytes | None = None  # of a model that the user holds, when the last two were made
+
+    def own_model(self) -> FewShotModel:
+        """A copy takes the place of the shared model, since the user may train it."""
+        if self.state is None:
+            with torch.inference_mode(False):
+                self.model = copy.deepcopy(self.model)
+            self.state = _state(self.model)
+        return self.model
+
+    def labeller(self, backend: str) -> Labeller:
+        graph = None if backend == "torch" else self.graph(backend)
+        return Labeller(self.model.eval(), fitted_head(self.model), graph)  # `Trainer` leaves dropout on.
+
+    def graph(self, backend: str) -> OnnxEncoder:
+        check_backend(backend)
+        self._forget_outdated()
+        if (graph := self.graphs.get(backend)) is None:
+            with fork_safe():
+                graph = export_graph(self.model, int8=backend == "onnx-int8")
+            self.graphs = {backend: graph}
+        return graph
+
+    def training_set(self, purpose: str) -> TrainingSet:
+        if self.examples is None:
+            raise ValueError(
+                f"{purpose} needs the examples, and this classifier was saved without them. "
+                "Save it with include_examples=True, or --include-examples."
+            )
+        texts, labels = [text for text, _ in self.examples], [label for _, label in self.examples]
+        config = self.model.config
+        return TrainingSet(texts, labels, stored_classes(config).tolist(), config.label_names, self.descriptions)
+
+    def embedded_examples(self, purpose: str) -> EmbeddedExamples:
+        """Those of the fit or, after loading or fine-tuning, of the first call."""
+        self._forget_outdated()
+        if self.embedded is None:
+            with fork_safe():
+                self.embedded = embed_examples(self.model, self.training_set(purpose))
+        return self.embedded
+
+    def embeddings_for(self, model: FewShotModel) -> dict[Text, torch.Tensor]:
+        """The embeddings by text that still hold for another view of this model."""
+        self._forget_outdated()
+        same = model.embeds_without_task and model.config.max_length == self.model.config.max_length
+        return self.embedded.by_text() if self.embedded and same else {}
+
+    def _forget_outdated(self) -> None:
+        if self.state is not None and self.state != (state := _state(self.model)):
+            self.embedded, self.graphs, self.state = None, {}, state
+
+
+def fitted_head(model: FewShotModel) -> FittedHead:
+    """That of a bound model. Only a method with no `linear_scores` needs torch for it."""
+    task, classes = model.task or {}, stored_classes(model.config)
+    head, order = Head.from_task(task), classes.argsort(kind="stable")
+    parameters = {name: _array(value) for name, value in head.parameters.items()}
+    linear = LinearScores(parameters["weights"].T, parameters["biases"]) if head.multi_label else None
+    novelty = None
+    if head.centers is not None and head.usual_distance is not None:
+        mean, deviation = head.usual_distance.tolist()
+        novelty = Novelty(_array(head.centers), NormalDist(mean, max(deviation, 1e-3)))
+    return FittedHead(
+        classes[order],
+        scores=linear or model.linear_scores(parameters) or partial(_torch_scores, model, Head(head.parameters)),
+        columns=np.array(model.config.class_rows or range(len(order)))[order],
+        emphasis=np.ones(1) if head.emphasis is None else _array(head.emphasis),
+        sharpness=1.0 if head.sharpness is None else head.sharpness.item(),
+        multi_label=head.multi_label,
+        novelty=novelty,
+    )
+
+
+@torch.no_grad()
+def _torch_scores(model: FewShotModel, head: Head, embeddings: np.ndarray) -> np.ndarray:
+    parts = torch.from_numpy(embeddings).to(torch.promote_types(model.dtype, torch.float32)).split(128)
+    return _array(torch.cat([model.logits(part.to(model.device), head) for part in parts]))
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.detach().cpu().double().numpy()
+
+
+def _state(model: FewShotModel) -> bytes:
+    """A hash of all that training can change."""
+    settings = model.config.id2label, model.config.class_rows, model.config.max_length
+    digest = hashlib.sha1(repr(settings).encode(), usedforsecurity=False)
+    for tensor in (*(weight for weight in model.parameters() if weight.requires_grad), *(model.task or {}).values()):
+        digest.update(tensor.detach().cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.digest()

@@ -1,0 +1,93 @@
+"""From examples and the names of classes to a calibrated task."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..modeling import FewShotModel
+from ..modeling.encoder.tokens import Inputs, Text, select
+from ..modeling.heads.evidence import Evidence, Task
+from ..modeling.heads.names import tokenize_classes
+from ..modeling.support import Support, prepare_support
+from .calibration import calibrate, calibrated, fold_numbers
+from .examples import TrainingSet
+from .inference import progress_bar
+from .readability import TextCheck
+from .tuning import can_tune, tune_adapters
+
+
+class EmbeddedExamples(NamedTuple):
+    """A training set as the encoder sees it. The rows are the examples and the names, in the support set's order."""
+
+    training_set: TrainingSet
+    evidence: Evidence
+    places: Tensor  # [rows]: where each stands among the examples, and after those among the names
+    folds: Tensor  # [rows]: the fold of cross-validation that holds each out
+
+    def by_text(self) -> dict[Text, Tensor]:
+        texts = _row_texts(self.training_set, self.places)
+        return dict(zip(texts, self.evidence.embeddings, strict=True))
+
+
+def learn_task(
+    model: FewShotModel,
+    examples: TrainingSet,
+    tune_steps: int = 0,
+    progress: bool = False,
+    known: dict[Text, Tensor] | None = None,
+) -> tuple[Task, EmbeddedExamples]:
+    """Texts with `known` embeddings are not embedded again. Tuning changes the model's adapters."""
+    if tune_steps and examples.multi_label:
+        raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
+    check = TextCheck(model)
+    inputs = check.tokenize(examples.texts)
+    check.report("examples")
+    support = _support(model, examples, inputs)
+    description, embedded = _describe_and_embed(model, examples, support, progress, known or {})
+    # Before any tuning, since tuned adapters know the examples that are held out.
+    calibration = calibrate(model, embedded.evidence, embedded.folds)
+    if tune_steps and can_tune(model, targets := examples.targets()):
+        with progress_bar("Tuning", tune_steps, progress) as advance:
+            tune_adapters(model, inputs, targets, tune_steps, advance)
+        description, embedded = _describe_and_embed(model, examples, support, progress, {})
+    with torch.no_grad():
+        return {**description, **calibrated(model.fit_head(embedded.evidence), calibration).as_task()}, embedded
+
+
+@torch.no_grad()
+def embed_examples(model: FewShotModel, examples: TrainingSet) -> EmbeddedExamples:
+    """As a bound model sees them."""
+    support = _support(model, examples, TextCheck(model).tokenize(examples.texts))
+    return _embedded(examples, support, model.eval().embed(support.inputs, model.task or {}))
+
+
+@torch.no_grad()
+def _describe_and_embed(
+    model: FewShotModel, examples: TrainingSet, support: Support, progress: bool, known: dict[Text, Tensor]
+) -> tuple[Task, EmbeddedExamples]:
+    texts = _row_texts(examples, support.places)
+    new = torch.tensor([row for row, text in enumerate(texts) if text not in known])
+    with progress_bar("Learning", len(examples.texts), progress) as advance:
+        description = model.describe_task(support)
+        embeddings = model.embed(select(support.inputs, new), description, advance) if len(new) else torch.empty(0)
+        advance(len(texts) - len(new))
+    if known:
+        fresh = iter(embeddings)
+        embeddings = torch.stack([known[text].to(model.device) if text in known else next(fresh) for text in texts])
+    return description, _embedded(examples, support, embeddings)
+
+
+def _embedded(examples: TrainingSet, support: Support, embeddings: Tensor) -> EmbeddedExamples:
+    evidence = Evidence.of(embeddings, support.targets, support.named, examples.multi_label)
+    return EmbeddedExamples(examples, evidence, support.places, fold_numbers(support, examples.multi_label))
+
+
+def _support(model: FewShotModel, examples: TrainingSet, inputs: Inputs) -> Support:
+    names = tokenize_classes(model.tokenizer, examples.names, model.config.max_length)
+    return prepare_support(inputs, examples.targets(), names)
+
+
+def _row_texts(examples: TrainingSet, places: Tensor) -> list[Text]:
+    texts = [*examples.texts, *filter(None, examples.names)]
+    return [texts[place] for place in places.tolist()]

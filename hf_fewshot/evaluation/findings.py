@@ -1,0 +1,48 @@
+"""The figures and lists that a report is made of."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..classifier.labels import Label
+from .audit import Repeat, Suspect
+
+
+class ClassScore(NamedTuple):
+    label: Label
+    precision: float | None  # `None` if no text was given the class
+    recall: float | None  # `None` if no text has it
+    size: int
+
+
+class Confusion(NamedTuple):
+    label: Label
+    taken_for: Label
+    size: int
+
+
+class Coverage(NamedTuple):
+    min_confidence: float
+    share: float  # of the texts, which reach that confidence
+    accuracy: float  # on those
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Shares are from 0 to 1."""
+
+    accuracy: float
+    interval: tuple[float, float]  # Wilson's, at 95%
+    size: int  # the texts that were scored
+    cross_validated: bool  # whether those are the examples, and not test texts
+    classes: list[ClassScore]
+    confusions: list[Confusion]  # the commonest first
+    coverage: list[Coverage]
+    suspects: list[Suspect]  # the likeliest first
+    repeats: list[Repeat]
+
+    @property
+    def summary(self) -> str:
+        source = f"{self.size:,} examples, by cross-validation" if self.cross_validated else f"{self.size:,} test texts"
+        return (
+            f"Accuracy {self.accuracy:.1%} (95% interval {self.interval[0]:.0%} to {self.interval[1]:.0%}) on {source}."
+        )

@@ -1,0 +1,60 @@
+"""What a head is fitted to, and what it then is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Final, Self
+
+import torch
+from torch import Tensor
+
+Task = Mapping[str, Tensor]  # as `adapt` gives it and as a checkpoint stores it
+MULTI_LABEL: Final = "multi_label_classification"  # the `problem_type` under which transformers takes a sigmoid
+_COMMON_PARTS = ("emphasis", "centers", "sharpness", "usual_distance")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Embedded texts and their classes. A text is an example, or a class's name, or else it is left out."""
+
+    embeddings: Tensor  # [texts, embedding size]
+    targets: Tensor  # [texts, classes] of bool
+    is_example: Tensor  # [texts] of bool
+    is_name: Tensor  # [texts] of bool
+    multi_label: bool = False  # whether each class is told from the rest, and a text may have any number
+
+    @classmethod
+    def of(cls, embeddings: Tensor, targets: Tensor, is_name: Tensor | None = None, multi_label: bool = False) -> Self:
+        """Every text that is no name is an example."""
+        is_name = torch.zeros_like(targets[:, 0], dtype=torch.bool) if is_name is None else is_name
+        return cls(embeddings, targets.bool(), ~is_name, is_name, multi_label)
+
+    def without(self, held_out: Tensor) -> Self:
+        return replace(self, is_example=self.is_example & ~held_out)
+
+
+@dataclass(frozen=True)
+class Head:
+    """A head as tensors, through which gradients flow. A classifier predicts with the `FittedHead` made from it."""
+
+    parameters: Task  # the method's own or, with several labels, `weights` and `biases`
+    multi_label: bool = False
+    emphasis: Tensor | None = None  # [embedding size]: the factor that weighs the layers
+    centers: Tensor | None = None  # [classes, embedding size]: the class means, from which novelty is measured
+    sharpness: Tensor | None = None  # the calibrated factor on the logits
+    usual_distance: Tensor | None = None  # the mean and deviation of held-out examples' distances from the centers
+
+    @classmethod
+    def from_task(cls, task: Task) -> Self:
+        parameters = {name: value for name, value in task.items() if name not in _COMMON_PARTS}
+        return cls(parameters, is_multi_label(task), *map(task.get, _COMMON_PARTS))
+
+    def as_task(self) -> Task:
+        return {**self.parameters, **{name: own for name in _COMMON_PARTS if (own := getattr(self, name)) is not None}}
+
+    def weigh(self, embeddings: Tensor) -> Tensor:
+        return embeddings if self.emphasis is None else embeddings * self.emphasis.to(embeddings)
+
+
+def is_multi_label(task: Mapping[str, object] | None) -> bool:
+    """It takes a task, or its shapes."""
+    return task is not None and "biases" in task

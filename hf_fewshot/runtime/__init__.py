@@ -1,0 +1,1 @@
+"""What turns embeddings into labels, and ONNX graphs into embeddings. Nothing here imports torch."""

@@ -1,0 +1,67 @@
+"""From probabilities [texts, classes] to labels, and which of those to leave for review."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from .head import FittedHead
+
+
+class Decisions(NamedTuple):
+    """Each array has an entry for each text."""
+
+    labels: np.ndarray  # a label, or a list of them
+    confidence: np.ndarray
+    novelty: np.ndarray | None  # if there is a limit on it
+    doubts: np.ndarray  # why the text needs review: "unknown", "doubtful", or "" if it does not
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    head: FittedHead
+    min_confidence: float | None = None
+    max_novelty: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("min_confidence", "max_novelty"):
+            if (value := getattr(self, name)) is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+                raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        if self.max_novelty is not None:
+            self.head.check_novelty()
+
+    def decide(self, probabilities: np.ndarray, embeddings: np.ndarray) -> Decisions:
+        classes, (chosen, confidence) = self.head.classes, choose(probabilities, self.head.multi_label)
+        if self.head.multi_label:
+            labels = np.fromiter((classes[row].tolist() for row in chosen), object, len(chosen))
+        else:
+            labels = classes[chosen.argmax(1)]
+        doubts = np.where(confidence < (self.min_confidence or 0), "doubtful", "")
+        if self.max_novelty is None:
+            return Decisions(labels, confidence, None, doubts)
+        novelty = self.head.novelties(embeddings)
+        return Decisions(labels, confidence, novelty, np.where(novelty > self.max_novelty, "unknown", doubts))
+
+
+def choose(probabilities: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen classes [texts, classes] of bool, and the probability [texts] that a text's whole choice is right."""
+    if multi_label:
+        return probabilities > 0.5, np.maximum(probabilities, 1 - probabilities).prod(1)
+    return probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1]), probabilities.max(1)
+
+
+def runners_up(probabilities: np.ndarray, head: FittedHead) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest class that was not chosen, and its probability. Both are `None` if all were."""
+    others = np.where(choose(probabilities, head.multi_label)[0], -1, probabilities)
+    labels, best = head.classes.astype(object)[others.argmax(1)], others.max(1).astype(object)
+    labels[others.max(1) < 0] = best[others.max(1) < 0] = None
+    return labels, best
+
+
+def margins(probabilities: np.ndarray, multi_label: bool) -> np.ndarray:
+    """How far each text is from getting another label."""
+    if multi_label:
+        return np.abs(2 * probabilities - 1).min(1)
+    second, first = np.partition(probabilities, -2)[:, -2:].T
+    return first - second
