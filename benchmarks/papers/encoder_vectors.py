@@ -7,7 +7,7 @@ import typer
 
 from hf_fewshot import BertForProtoNet
 from hf_fewshot.modeling.encoder.tokens import tokenize
-from hf_fewshot.modeling.encoder.word_vectors import read_vectors
+from hf_fewshot.modeling.io.word_vectors import read_vectors
 
 
 @torch.no_grad()

@@ -17,9 +17,9 @@ from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import staged_file
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import device_name, find_device
-from ..modeling.encoder.word_vectors import is_vector_file
 from ..modeling.io.fingerprint import fingerprint
 from ..modeling.io.loading import opened
+from ..modeling.io.word_vectors import is_vector_file
 from .results import Result
 from .scoring import Scorer
 from .suites import Protocol, load_problem

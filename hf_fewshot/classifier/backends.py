@@ -19,8 +19,9 @@ from torch import Tensor, nn
 from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import GRAPH_FILE, LABELS_FILE
 from ..modeling import FewShotModel
+from ..modeling.config import is_multi_label
 from ..modeling.encoder.tokens import tokenize
-from ..modeling.heads.evidence import Head, is_multi_label
+from ..modeling.heads.evidence import Head
 from ..modeling.io.weights import isolated
 from ..runtime.onnx import OnnxEncoder
 from .labels import stored_classes

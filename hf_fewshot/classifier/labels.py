@@ -9,8 +9,7 @@ from torch import Tensor
 
 from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
-from ..modeling.config import FewShotConfig
-from ..modeling.heads.evidence import is_multi_label
+from ..modeling.config import FewShotConfig, is_multi_label
 from ..modeling.heads.names import readable_names
 from ..notes import notify
 

@@ -8,7 +8,7 @@ from transformers import Pipeline
 
 from ..modeling import FewShotModel
 from ..modeling.base import Task
-from ..modeling.heads.evidence import is_multi_label
+from ..modeling.config import is_multi_label
 from .examples import TrainingSet
 from .fitting import learn_task
 from .inference import check_pairs

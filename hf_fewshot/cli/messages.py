@@ -11,10 +11,14 @@ from typing import Any
 
 import typer
 
+from ..hub.shipped import MULTILINGUAL_MODEL
 from ..notes import listening
 
 # By the kind of a note, where its own advice is for Python.
-_ADVICE: dict[str, str] = {}
+_ADVICE = {
+    "unreadable": f"Fit with --model {MULTILINGUAL_MODEL}, which reads 50 languages and emoji.",
+    "unused descriptions": "A class with no example must be given by --class.",
+}
 
 # Control characters, and the marks that make a terminal reverse the text.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

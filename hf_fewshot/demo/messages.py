@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
+from ..hub.shipped import MULTILINGUAL_MODEL
 from ..notes import InputError, Note, listening
 
 # The reader's own advice names the command line's flags. The page has a setting for each.
 _ADVICE = {
+    "unreadable": f"Start the page with --model {MULTILINGUAL_MODEL}, which reads 50 languages and emoji.",
     "header": "Set “First row” under Reading options.",
     "no header": "If it is one, set “First row” under Reading options.",
     "encoding": "If that is wrong, set “Encoding” under Reading options.",

@@ -14,11 +14,11 @@ from transformers.utils import can_return_tuple
 
 from ..runtime.head import LinearScores
 from .compatibility import alias_hooks
-from .config import FewShotConfig
+from .config import MULTI_LABEL, FewShotConfig, is_multi_label
 from .encoder.adapter import Routes
 from .encoder.text_encoder import TextEncoder
 from .encoder.tokens import Inputs, truncate
-from .heads.evidence import MULTI_LABEL, Evidence, Head, Task, is_multi_label
+from .heads.evidence import Evidence, Head, Task
 from .heads.multilabel import independent_parameters
 from .heads.statistics import ClassEstimator, ClassStatistics, layer_emphasis
 from .io.pretrained import FewShotPreTrainedModel

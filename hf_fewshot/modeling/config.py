@@ -1,7 +1,7 @@
 """The settings that every method shares."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Final, Literal
 
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
@@ -9,11 +9,11 @@ from transformers.configuration_utils import SubConfigSpec
 
 from ..hub.checkpoint import CheckpointError
 from .class_names import assign_names
-from .heads.evidence import MULTI_LABEL, is_multi_label
 
 FORMAT_VERSION = 1
 MIN_LENGTH = 8
-# Adam moves every weight at about the learning rate, and the layers' and the head's have much further to go than an adapter's.
+MULTI_LABEL: Final = "multi_label_classification"  # the `problem_type` under which transformers takes a sigmoid
+# Adam moves every weight at about the learning rate, but the few that weigh layers and evidence have far to go.
 PACE = 10
 # What a config says about a bound task.
 TASK_SETTINGS = {
@@ -147,3 +147,8 @@ def check_format(settings: Mapping[str, Any], name: str) -> None:
             f"'{name}' has format_version {version}, and this hf-fewshot reads up to {FORMAT_VERSION}. "
             "Upgrade hf-fewshot."
         )
+
+
+def is_multi_label(task: Mapping[str, object] | None) -> bool:
+    """It takes a task, or its shapes."""
+    return task is not None and "biases" in task

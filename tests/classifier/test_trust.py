@@ -3,17 +3,22 @@
 import numpy as np
 import pytest
 import torch
-from hf_fewshot.classifier.folds import Study
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from hf_fewshot import FewShotClassifier
-from hf_fewshot.classifier.calibration import held_out_probabilities
+from hf_fewshot.classifier.calibration import fold_numbers, folds, held_out_probabilities
+from hf_fewshot.modeling.heads.evidence import Evidence
 from hf_fewshot.modeling.support import prepare_support
 
 from ..tasks import task
 from ..tiny import LABELS, QUERIES, TEXTS, WORDS, encode
+
+
+def folds_of(support, multi_label):
+    parts = folds(Evidence.of(None, support.targets), fold_numbers(support, multi_label), 1000)
+    return [(rows, rest.is_example) for rows, rest in parts]
 
 
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.integers(0, 3)), min_size=2, max_size=40), st.booleans())
@@ -22,7 +27,7 @@ def test_a_fold_keeps_every_class_and_no_copy_of_what_it_holds_out(examples, mul
     targets = torch.eye(4, dtype=torch.bool)[list(labels)]
     support = prepare_support(encode(list(texts)), targets[:, targets.any(0)])
     held = []
-    for rows, known in Study(None, support, None, multi_label).folds(1000):
+    for rows, known in folds_of(support, multi_label):
         assert support.targets[known].any(0).all()
         assert not known[rows].any()
         own, others = ({(texts[row], labels[row]) for row in support.places[part]} for part in (rows, known))
@@ -34,8 +39,8 @@ def test_a_fold_keeps_every_class_and_no_copy_of_what_it_holds_out(examples, mul
 def test_folds_leave_one_example_out_of_each_class():
     data = task(3, size=6)
     support = prepare_support(encode(list(data["text"])), torch.eye(3).repeat_interleave(6, 0))
-    folds = list(Study(None, support, None, False).folds(1000))
-    assert [support.targets[rows].sum(0).tolist() for rows, _ in folds] == [[1, 1, 1]] * 6
+    parts = folds_of(support, False)
+    assert [support.targets[rows].sum(0).tolist() for rows, _ in parts] == [[1, 1, 1]] * 6
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Final, Self
+from typing import Self
 
 import torch
 from torch import Tensor
 
+from ..config import is_multi_label
+
 Task = Mapping[str, Tensor]  # as `adapt` gives it and as a checkpoint stores it
-MULTI_LABEL: Final = "multi_label_classification"  # the `problem_type` under which transformers takes a sigmoid
 _COMMON_PARTS = ("emphasis", "centers", "sharpness", "usual_distance")
 
 
@@ -53,8 +54,3 @@ class Head:
 
     def weigh(self, embeddings: Tensor) -> Tensor:
         return embeddings if self.emphasis is None else embeddings * self.emphasis.to(embeddings)
-
-
-def is_multi_label(task: Mapping[str, object] | None) -> bool:
-    """It takes a task, or its shapes."""
-    return task is not None and "biases" in task

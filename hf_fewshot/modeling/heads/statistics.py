@@ -157,7 +157,9 @@ def _align_names(names: Tensor, means: Tensor, has_examples: Tensor) -> tuple[Te
     if not has_examples.any():
         return names, names.new_zeros(())
     own, means = names[has_examples], means[has_examples]
-    agreement = cosine_similarity((own - own.mean(0)).flatten(), (means - means.mean(0)).flatten(), dim=0)
+    differences = (own - own.mean(0)).flatten()
+    differ = differences.norm() > 1e-4 * own.norm()  # Names of unknown tokens differ only by rounding.
+    agreement = differ * cosine_similarity(differences, (means - means.mean(0)).flatten(), dim=0)
     reach = torch.where(has_examples, 1, _LONE_NAME_REACH)[:, None]
     return reach * (names - own.mean(0)) + means.mean(0), agreement.detach()
 

@@ -22,9 +22,9 @@ from ...hub.filenames import VOCABULARY_FILES
 from ...hub.sentence_encoder import sentence_encoder_settings
 from ...notes import notify
 from ..config import TASK_SETTINGS, FewShotConfig, check_format
-from ..encoder.word_vectors import is_vector_file, save_vector_encoder
 from .untrusted import check_revision, check_tokenizer_settings, declared, encoder_config
 from .weights import Weights, backbone_key, isolated, load_backbone, matches_sample, mismatch, read_weights
+from .word_vectors import is_vector_file, save_vector_encoder
 
 # Auto classes, pipelines and example scripts pass these, and they have no bearing here.
 _IGNORED_OPTIONS = {

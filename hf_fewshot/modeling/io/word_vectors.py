@@ -12,8 +12,8 @@ import torch
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import PreTrainedTokenizerFast
 
-from ..io.weights import isolated
-from .bilstm import BiLSTMConfig, BiLSTMModel
+from ..encoder.bilstm import BiLSTMConfig, BiLSTMModel
+from .weights import isolated
 
 # Their vectors are zero. [CLS] starts every text, so that none is empty.
 _SPECIAL_TOKENS = {"pad_token": "[PAD]", "unk_token": "[UNK]", "cls_token": "[CLS]"}
