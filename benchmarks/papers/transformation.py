@@ -11,7 +11,6 @@ from benchmarks.render.figures import save, scatter_tsne
 from hf_fewshot import BertForTART
 from hf_fewshot.benchmark.suites import Protocol, load_problem
 from hf_fewshot.modeling.encoder.tokens import tokenize
-from hf_fewshot.modeling.tart import _transform
 
 
 @torch.no_grad()
@@ -30,7 +29,7 @@ def main(data: Path, trained: Path, corpus: str = "20news", shots: int = 5) -> N
     before = normalize(model.embed(queries, task)), normalize(targets.T.float() @ model.embed(support, task))
 
     figure, panels = plt.subplots(1, 2, figsize=(8, 3.2))
-    spaces = {"before": before, "after": [_transform(part, task) for part in before]}
+    spaces = {"before": before, "after": [model.transform(part, task) for part in before]}
     for (title, (points, prototypes)), axes in zip(spaces.items(), panels, strict=True):
         nearest = (points @ normalize(prototypes).T).argmax(1)
         right = sum(classes[index] == label for index, label in zip(nearest, labels, strict=True))

@@ -24,11 +24,8 @@ def shared_view(model: FewShotModel, max_length: int | None, device: torch.devic
     view = copy.copy(model)
     view.config, view.card_data, view.tokenizer = copy.deepcopy(model.config), dict(model.card_data), None
     view.set_max_length(model.config.max_length if max_length is None else max_length)
-    if model in _views and (view.config.max_length, device) == (model.config.max_length, model.device):
-        source = model
-    elif (source := _shared.get(key := (*_identity(model), view.config.max_length, device))) is None:  # type: ignore[assignment]
-        source = _shared[key] = (model if is_ours else copy.deepcopy(model)).to(device).eval()  # type: ignore[arg-type]
-        source.set_max_length(view.config.max_length)
+    is_shared = model in _views and (view.config.max_length, device) == (model.config.max_length, model.device)
+    source = model if is_shared else _shared_model(model, view.config.max_length, device, is_ours)
     modules = source._modules | {"bound_task": copy.deepcopy(model.bound_task).to(device)}
     vars(view).update(_modules=modules, _parameters=source._parameters, _buffers=source._buffers)
     view.tokenizer, view.training = source.tokenizer, False
@@ -44,7 +41,14 @@ def with_own_adapters(view: FewShotModel) -> FewShotModel:
     return own
 
 
-def _identity(model: FewShotModel) -> tuple[Hashable, ...]:
+def _shared_model(model: FewShotModel, max_length: int, device: torch.device, is_ours: bool) -> FewShotModel:
+    if (shared := _shared.get(key := (*_identity(model), max_length, device))) is None:
+        shared = _shared[key] = (model if is_ours else copy.deepcopy(model)).to(device).eval()  # type: ignore[arg-type]
+        shared.set_max_length(max_length)
+    return shared
+
+
+def _identity(model: FewShotModel) -> tuple[object, ...]:
     """All that can make two models embed differently, or train differently."""
     encoder = model.encoder.backbone.config
     return (

@@ -15,7 +15,7 @@ def assign_names(config: PreTrainedConfig, id2label: Mapping[Any, Any]) -> None:
     old, new = class_names(config.id2label), class_names(id2label)
     if new == old and set((config.label2id or {}).values()) == set(range(len(old))):
         # run_glue.py assigns its labels to label2id, and then the old id2label again.
-        id2label = {index: name for name, index in config.label2id.items()}
+        id2label = {index: name for name, index in (config.label2id or {}).items()}
         new = class_names(id2label)
     unnamed = old == [f"LABEL_{index}" for index in range(len(old))]
     if config.task_shapes and not unnamed and sorted(old) == sorted(new):

@@ -76,10 +76,10 @@ class BertForTART(FewShotModel):
                     f"classes, not {len(prototypes)}. With num_references=None it takes any number."
                 )
             task["references"] = normalize(self.references.to(prototypes))
-        return task | {"prototypes": self._transform(prototypes, task)}
+        return task | {"prototypes": self.transform(prototypes, task)}
 
     def score(self, embeddings: Tensor, task: Task) -> Tensor:
-        queries = self._transform(normalize(embeddings), task)
+        queries = self.transform(normalize(embeddings), task)
         if self.config.num_references:
             return -task["scale"] * _cosine_distances(queries, task["prototypes"])
         # Coordinates on the reference axes. Unlike the cosine, they tend to the nearest prototype as λ grows.
@@ -95,7 +95,8 @@ class BertForTART(FewShotModel):
         regularizer = -_cosine_distances(task["prototypes"], task["prototypes"]).sum()
         return super().compute_loss(logits, labels, task) + self.config.drr_weight * regularizer
 
-    def _transform(self, embeddings: Tensor, task: Task) -> Tensor:
+    def transform(self, embeddings: Tensor, task: Task) -> Tensor:
+        """The embeddings times W."""
         coordinates = embeddings @ task["inverse"]
         return coordinates @ task["references"] if self.config.num_references else coordinates
 
