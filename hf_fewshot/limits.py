@@ -3,7 +3,8 @@
 CELL_CHARACTERS = 16_000_000
 LINE_CHARACTERS = 32_000_000
 COLUMNS = 16_384  # as in Excel
-UNPACKED_BYTES = 2 * 10**9  # of a workbook or a gzipped file
+SHEET_ROWS, SHEET_CELL_CHARACTERS = 1_048_576, 32_767  # the most that Excel holds
+UNPACKED_BYTES = 2 * 10**9  # of a workbook, a Parquet file or a gzipped file
 DOCUMENT_CHARACTERS = 250_000_000  # of JSON that is not JSON Lines, since that is parsed whole
 CLASSES = 5_000
 EXAMPLES = 250_000

@@ -46,10 +46,28 @@ def notify(kind: str, text: str, advice: str = "") -> None:
 
 
 @contextmanager
-def listening(listener: Callable[[Note], None]) -> Iterator[None]:
+def listening(listener: Callable[[Note], None] | None) -> Iterator[None]:
     """Within this block, and in this thread alone, notes go to `listener` and are no warnings."""
     token = _listener.set(listener)
     try:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def advising(advice: Mapping[str, str], *silent: str) -> Iterator[None]:
+    """Within this block, notes and errors of these kinds give this advice, and `silent` kinds of note are dropped."""
+    outer = _listener.get()
+
+    def pass_on(note: Note) -> None:
+        if note.kind not in silent:
+            with listening(outer):
+                notify(note.kind, note.text, advice.get(note.kind, note.advice))
+
+    try:
+        with listening(pass_on):
+            yield
+    except InputError as error:
+        kind, text, own = error.note
+        raise InputError(kind, text, advice.get(kind, own)) from None

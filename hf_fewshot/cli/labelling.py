@@ -1,10 +1,10 @@
 """Add the predictions to a table, a chunk at a time."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ..notes import notify
 from ..tables.extraction import Fields
 from ..tables.table import Row, Table, with_columns
 from .messages import note
@@ -38,6 +38,6 @@ def labelled(
     with labeller.running(table.size - len(known), classifier.progress):
         yield with_columns(table, columns.columns, compute)
     if blank:
-        warnings.warn(f"{table.name}: rows with no text get no prediction: {blank}.", stacklevel=2)
+        notify("no text", f"{table.name}: rows with no text get no prediction: {blank}.")
     if extras.review:
         note(f"Rows left for review: {columns.left}.")

@@ -20,6 +20,7 @@ _ADVICE = {
     "unused descriptions": "A class with no example must be given by --class.",
 }
 
+_NO_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|bad_alloc")  # as torch says it
 # Control characters, and the marks that make a terminal reverse the text.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -42,13 +43,24 @@ def reporting() -> Iterator[None]:
             yield
         except BrokenPipeError:
             raise  # Typer ends quietly on this.
-        except MemoryError:
-            note("Error: there is not enough memory for this input. Split it, or use fewer examples.")
+        except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
+            if (cause := _cause(error)) is None:
+                raise
+            note(f"Error: {cause}")
             raise typer.Exit(2) from None
-        except (ValueError, OSError, ImportError) as error:
-            named_file = isinstance(error, OSError) and error.filename
-            note(f"Error: {error.filename}: {error.strerror}." if named_file else f"Error: {error}")  # type: ignore[union-attr]
-            raise typer.Exit(2) from None
+
+
+def _cause(error: Exception) -> str | None:
+    """`None` for what is our own fault."""
+    if isinstance(error, MemoryError | RuntimeError):
+        if not isinstance(error, MemoryError) and not _NO_MEMORY.search(str(error)):
+            return None
+        if re.search("CUDA|MPS|HIP|XPU", str(error)):
+            return "the GPU has not enough memory for this. Lower --max-length, or give --device cpu."
+        return "there is not enough memory for this input. Split it, use fewer examples, or lower --max-length."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
 
 
 @contextmanager

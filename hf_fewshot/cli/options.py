@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..hub.shipped import DEFAULT_MODEL
 
-SOURCES = "a CSV, TSV, Excel, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
+SOURCES = "a CSV, TSV, Excel, ODS, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
 
 Texts = Annotated[str, Argument(help=f"The texts to label: {SOURCES}.", show_default=False)]
 Examples = Annotated[
@@ -41,18 +41,30 @@ Classes = Annotated[
 ]
 TuneSteps = Annotated[int, Option(min=0, help="Train the adapters on the examples for this many steps, such as 30.")]
 TextColumn = Annotated[
-    list[str] | None, Option(help="The column with the texts. Repeat it to join several.", show_default="found")
+    list[str] | None,
+    Option(
+        help="The column with the texts, by name, number or dotted path. Repeat it to join several.",
+        show_default="found",
+    ),
 ]
 PairColumn = Annotated[
     str | None, Option(help="The column with each pair's second text.", show_default="found by name")
 ]
-LabelColumn = Annotated[str | None, Option(help="The column with the examples' labels.", show_default="found")]
+LabelColumn = Annotated[
+    list[str] | None,
+    Option(help="The column with the examples' labels. Repeat it if they lie in several.", show_default="found"),
+]
 LabelSeparator = Annotated[
     str | None, Option(help="Let a text have several labels, with this between them, such as ';'.", show_default=False)
 ]
 Header = Annotated[
     bool | None, Option(help="Whether the first row is a header, where its names do not tell.", show_default="found")
 ]
+HeaderRow = Annotated[
+    int | None, Option(min=1, help="The number of the row or line with the columns' names.", show_default="found")
+]
+HeaderRows = Annotated[int | None, Option(min=1, help="How many rows the header has.", show_default="found")]
+ExamplesHeader = Annotated[int | None, Option(min=1, help="The same for --examples.", show_default="found")]
 Encoding = Annotated[
     str | None, Option(help="The encoding of files that are not UTF-8, such as cp1250.", show_default="found")
 ]
@@ -81,6 +93,12 @@ Device = Annotated[
 ]
 Backend = Annotated[
     Literal["torch", "onnx", "onnx-int8"], Option(help="What labels the texts. On a CPU, onnx-int8 is the fastest.")
+]
+ForExcel = Annotated[
+    bool, Option("--for-excel", help="Write CSV with a byte-order mark and the input's separator, as Excel needs it.")
+]
+CutLongCells = Annotated[
+    bool, Option("--cut-long-cells", help="In a workbook, cut a cell to the 32,767 characters that Excel holds.")
 ]
 EscapeFormulas = Annotated[
     bool, Option(help="In CSV and TSV, put ' before a cell that a spreadsheet would run as a formula.")

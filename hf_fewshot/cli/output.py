@@ -7,25 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from ..tables.cells import cell_text, shortened
-from ..tables.formats.delimited import write_delimited
 from ..tables.table import Table
-from ..tables.writing import write_table
+from ..tables.writing import Style, write_csv, write_table
 from .messages import note, printable
 
 _CELL_WIDTH = 200  # The characters of a cell that a terminal shows.
 
 
-def put_out(labelling: AbstractContextManager[Table], output: Path | None, escape_formulas: bool) -> None:
+def put_out(labelling: AbstractContextManager[Table], output: Path | None, style: Style) -> None:
     """A terminal gets its table once the progress bar of `labelling` has ended."""
     grid = None
     with labelling as rows:
         if output is not None:
-            write_table(rows, output, escape_formulas)
+            write_table(rows, output, style)
         elif sys.stdout.isatty():
             grid = [list(map(_shown, row.cells)) for row in rows.rows()]
         else:
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[union-attr]
-            write_delimited(rows, sys.stdout, ",", escape_formulas)
+            write_csv(rows, sys.stdout, style)
     if output is not None:
         note(f"Wrote {rows.size} rows to {output}.")
     elif grid is not None:

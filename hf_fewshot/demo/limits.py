@@ -12,6 +12,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..tables.formats.arrow import unpacked_sizes
+
 MEGABYTES = 5
 UNPACKED_MEGABYTES = 20
 ROWS = 5_000
@@ -52,11 +54,9 @@ def _parts(path: Path) -> Iterator[tuple[int, int]]:
             with archive.open(member) as file:
                 yield 0, file.read(member.file_size).count(b"row>")
     elif content.startswith(b"PAR1"):
-        parquet = pq.ParquetFile(io.BytesIO(content))
-        check(path.name, parquet.metadata.num_rows, ROWS, "rows")
-        stored = sum(parquet.metadata.row_group(index).total_byte_size for index in range(parquet.num_row_groups))
-        check(path.name, stored / 1e6, UNPACKED_MEGABYTES, "MB when unpacked")
-        yield from ((batch.nbytes, 0) for batch in parquet.iter_batches(8))  # A value that repeats is stored once.
+        check(path.name, pq.read_metadata(io.BytesIO(content)).num_rows, ROWS, "rows")
+        for size in unpacked_sizes(io.BytesIO(content)):
+            check(path.name, size / 1e6, UNPACKED_MEGABYTES, "MB when unpacked")
     else:
         yield 0, max(content.count(b"\n"), content.count(b"\r"), _json_items(content))
 

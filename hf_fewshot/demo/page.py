@@ -102,7 +102,7 @@ def _reading_options() -> list[Any]:
 
 
 def _reading(text: str, label: str, sheet: str, encoding: str, header: str, with_labels: bool) -> Reading:
-    columns = Columns((text,) if text else (), None, label or None, _HEADERS[header], encoding or None)
+    columns = Columns((text,) if text else (), None, (label,) if label else (), _HEADERS[header], encoding or None)
     return Reading(columns, sheet or None, with_labels)
 
 

@@ -1,10 +1,11 @@
 """Write files beside their destination and rename them into place, so that a failure damages nothing."""
 
+import errno
 import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,11 +36,22 @@ def check_folder_destination(folder: Path) -> None:
 
 
 @contextmanager
+def naming_full_disk(place: object) -> Iterator[None]:
+    """The system does not say where a write failed, or names a temporary file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(error.errno, error.strerror, str(place)) from None
+
+
+@contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which replaces `path` if the block succeeds."""
     check_file_destination(path)
     path = path.resolve()
-    with TemporaryDirectory(prefix=_STAGING, dir=path.parent) as staging:
+    with naming_full_disk(path), TemporaryDirectory(prefix=_STAGING, dir=path.parent) as staging:
         staged = Path(staging, path.name)
         yield staged
         _flush(staged)
@@ -60,7 +72,8 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
     check_folder_destination(folder)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=_STAGING, dir=folder if folder.exists() else folder.parent) as staging:
+    beside = folder if folder.exists() else folder.parent
+    with naming_full_disk(folder), TemporaryDirectory(prefix=_STAGING, dir=beside) as staging:
         staged = Path(staging, "new")
         staged.mkdir()
         yield staged
@@ -82,6 +95,19 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             )
         with _previous_kept(folder, old.union(*map(folder.glob, CHECKPOINT_FILES)), Path(staging, "previous")):
             _swap(folder, old, new, Path(staging, "old"))
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Wait until no other process is inside this block for the same folder."""
+    from filelock import FileLock
+
+    with FileLock(lock := folder.expanduser() / f"{_STAGING}lock"):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows keeps an open file.
+                lock.unlink()
 
 
 def whole_checkpoint(folder: Path) -> Path:

@@ -15,6 +15,10 @@ class Number(str):
     """A JSON number with a point or an exponent, kept as it was written."""
 
 
+class Formula(str):
+    """A workbook's formula that has never been computed."""
+
+
 @dataclass(frozen=True)
 class Formatted:
     """A workbook's number or date, with the format that it is shown in."""
@@ -67,4 +71,6 @@ def to_json(cell: Any) -> str:
         return "{" + ", ".join(f"{to_json(str(key))}: {to_json(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(to_json, value)) + "]"
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has no such numbers.
+        return "null"
     return json.dumps(value, ensure_ascii=False, default=cell_text)

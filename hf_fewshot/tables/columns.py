@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from ..notes import InputError
+from .fields import Field, find_fields
 from .table import Column, Table
 
 # For each role, the name that wins over all others, and then the names that are as likely as each other.
@@ -28,73 +29,81 @@ class Columns(NamedTuple):
 
     text: tuple[str, ...] = ()  # several are joined
     pair: str | None = None
-    label: str | None = None
-    header: bool | None = None  # whether there is one, where no name tells
+    label: tuple[str, ...] = ()  # several hold a label each, or are a class each
+    header: bool | None = None  # whether there is one
     encoding: str | None = None  # in place of a guess
     separator: str | None = None  # between a cell's labels, if a text may have several
+    header_row: int | None = None  # the line or row that has the names
+    header_rows: int | None = None  # how many the header has, with that one
 
     @property
     def names(self) -> list[str]:
-        return [*self.text, *filter(None, (self.pair, self.label))]
+        return [*self.text, *filter(None, [self.pair]), *self.label]
 
     def within(self, table: Table, other: Table) -> "Columns":
         """These names without those that only `other` has, so that two files may name a column differently."""
 
-        def applies(name: str | None) -> bool:
-            return name is not None and (bool(matches(table.header, name)) or not matches(other.header, name))
+        def has(own: Table, name: str, role: str) -> bool:
+            if matches(own.header, name, name.partition(".")[0]):
+                return True
+            return name.isdecimal() and int(name) <= len(own.columns) and not matches(own.header, NAMES[role][0])
 
-        pair, label = (name if applies(name) else None for name in (self.pair, self.label))
-        return self._replace(text=tuple(filter(applies, self.text)), pair=pair, label=label)
+        def applying(role: str, *names: str) -> tuple[str, ...]:
+            return tuple(name for name in names if has(table, name, role) or not has(other, name, role))
+
+        pair = self.pair if self.pair and applying("pair", self.pair) else None
+        return self._replace(text=applying("text", *self.text), pair=pair, label=applying("label", *self.label))
 
     def has_label_column(self, table: Table) -> bool:
-        """Whether one is named, or has a usual name and something in it."""
-        return bool(self.label) or any(table.columns[index].filled for index in matches(table.header, *NAMES["label"]))
+        """Whether one is named, or has a usual name and is partly filled."""
+        if self.label:
+            return True
+        texts = max(field.filled for field in self.choose(table, labelled=False).text)
+        named = (table.columns[index] for index in matches(table.header, *NAMES["label"]))
+        return any(0 < column.filled < texts or list in column.types for column in named)
 
     def choose(self, table: Table, labelled: bool, partly: bool = False) -> "Choice":
         """With `partly`, some of the texts are known to have no label."""
-        given: dict[str, Sequence[str | None]] = {"text": self.text, "pair": [self.pair], "label": [self.label]}
-        if not labelled:
-            given["label"] = [self.label] if self.label and matches(table.header, self.label) else []
-        found = {role: [_position(table, name) for name in names if name is not None] for role, names in given.items()}
-        taken = [index for positions in found.values() for index in positions]
-        if len(set(taken)) < len(taken):
+        fields = find_fields(table)
+        labels = [name for name in self.label if labelled or len(matches(table.header, name)) == 1]
+        given = (self.text, filter(None, [self.pair]), labels)
+        text, pair, label = ([_named(table, fields, name) for name in names] for names in given)
+        if len({*text, *pair, *label}) < len([*text, *pair, *label]):
             raise ValueError(f"{table.name}: one column cannot have two roles, as in {_listed(self.names)}.")
+        parents = {field.position for field in fields if field.path}
+        leaves = [it for it in fields if it.path or it.position not in parents or it.types - {dict, list}]
 
-        def free() -> list[int]:
-            return [index for index in range(len(table.columns)) if not any(index in own for own in found.values())]
+        def free(nested: bool = False) -> list[Field]:
+            return [it for it in leaves if bool(it.path) == nested and it not in (*text, *pair, *label)]
 
-        def flat() -> list[int]:
-            return [index for index in free() if not table.columns[index].types & {list, dict}]
-
-        for role in ("pair", "label", "text"):
-            found[role] = found[role] or _by_name(table, role, free())
-        found["text"] = _likely_texts(table, found["text"], flat()) if not self.text else found["text"]
-        if labelled and not found["label"]:
-            found["label"] = _likely_labels(
-                table, flat(), max((table.columns[i].filled for i in found["text"]), default=0), partly
-            )
-        for role in ("text", "pair", *["label"] * labelled):
-            if len(found[role]) > 1 and not (role == "text" and self.text):
-                doubt = f"In {table.name} the {role} column could be any of {_described(table, found[role])}."
-                raise InputError(f"several {role} columns", doubt, f"Choose one with --{role}-column.")
-            if not found[role] and role != "pair":
-                doubt = (
-                    f"Cannot tell which column of {table.name} has the {role}s: its header is {_listed(table.header)}."
-                )
+        pair = pair or _by_name("pair", free())
+        label = label or _by_name("label", free())
+        text = text or _find_texts(free(), _flat(free(nested=True)), len(fields) == 1)
+        if labelled and not self.label:
+            texts = max((field.filled for field in text), default=0)
+            label = _with_names(_find_labels(label, free(), free(nested=True), texts, partly), free())
+        choice = Choice(text, pair, label if labelled else [])
+        for role, found in choice._asdict().items():
+            if len(found) > 1 and not getattr(self, role):
+                doubt = f"In {table.name} the {role} column could be any of {_described(found)}."
+                advice = f"Choose one{' or more' * (role == 'label')} with --{role}-column, by name or number."
+                raise InputError(f"several {role} columns", doubt, advice)
+            if not found and (role == "text" or (role == "label" and labelled)):
+                names = _listed(field.name for field in leaves)
+                doubt = f"Cannot tell which column of {table.name} has the {role}s: its header is {names}."
+                if role == "label" and len(leaves) == 1:
+                    raise ValueError(f"{doubt} Add a column 'label'.")
                 raise InputError(f"no {role} column", doubt, f"Name it with --{role}-column.")
-        return Choice(found["text"], next(iter(found["pair"]), None), found["label"][0] if labelled else None)
+        return choice
 
 
 class Choice(NamedTuple):
-    """The positions of the columns."""
+    text: list[Field]
+    pair: list[Field]  # one at most
+    label: list[Field]
 
-    text: list[int]
-    pair: int | None
-    label: int | None
-
-    def describe(self, table: Table) -> str:
-        roles: dict[str, Sequence[int | None]] = {"text": self.text, "pair": [self.pair], "label": [self.label]}
-        names = {role: [repr(table.header[i][:80]) for i in own if i is not None] for role, own in roles.items()}
+    def __str__(self) -> str:
+        names = {role: [repr(field.name[:80]) for field in fields] for role, fields in self._asdict().items()}
         return ", ".join(f"{role} column {' + '.join(own)}" for role, own in names.items() if own)
 
 
@@ -108,39 +117,79 @@ def word_count(text: str) -> int:
     return len(_WORD.findall(text)) if " " in text or not text.isascii() else int(bool(_WORD.search(text)))
 
 
-def _position(table: Table, name: str) -> int:
-    found = [index for index, own in enumerate(table.header) if own == name] or matches(table.header, name)
+def _named(table: Table, fields: list[Field], name: str) -> Field:
+    """By its name, or else by its number."""
+    found = [field for field in fields if field.name == name]
+    found = found or [fields[index] for index in matches([field.name for field in fields], name)]
+    found = found or [field for field in fields if not field.path and str(field.number) == name.strip()]
     if not found:
-        raise ValueError(f"{table.name} has no column {name!r}. Its columns are {_listed(table.header)}.")
+        raise ValueError(f"{table.name} has no column {name!r}. Its columns are {_listed(it.name for it in fields)}.")
     if len(found) > 1:
-        raise ValueError(f"{table.name} has {len(found)} columns called {name!r}. Rename all but one.")
+        numbers = " or ".join(str(field.number) for field in found)
+        raise ValueError(f"{table.name} has {len(found)} columns called {name!r}. Give its number instead: {numbers}.")
+    if found[0].types == {dict} and (inner := [it.name for it in fields if it.name.startswith(f"{found[0].name}.")]):
+        raise ValueError(f"In {table.name}, {name!r} holds objects. Name one of their fields: {_listed(inner)}.")
     return found[0]
 
 
-def _by_name(table: Table, role: str, free: list[int]) -> list[int]:
-    found = [index for index in matches(table.header, *NAMES[role]) if index in free]
-    found = [index for index in found if _plain(table.header[index]) == NAMES[role][0]] or found
-    return [index for index in found if table.columns[index].filled] or found
+def _called(fields: list[Field], *names: str) -> list[Field]:
+    return [fields[index] for index in matches([field.key for field in fields], *names)]
 
 
-def _likely_texts(table: Table, named: list[int], others: list[int]) -> list[int]:
+def _by_name(role: str, fields: list[Field]) -> list[Field]:
+    found = _called(fields, NAMES[role][0]) or _called(fields, *NAMES[role])
+    return [field for field in found if field.filled] or found
+
+
+def _flat(fields: list[Field]) -> list[Field]:
+    return [field for field in fields if not field.types & {list, dict}]
+
+
+def _find_texts(columns: list[Field], nested: list[Field], alone: bool) -> list[Field]:
     """A name such as `question` or `comment` is not trusted if most sentences are in another column."""
-    if any(_plain(table.header[index]) == "text" for index in named):
+    if _called(named := _by_name("text", columns), "text"):
         return named
-    own = max((table.columns[index].filled for index in named if _is_prose(table.columns[index])), default=0)
-    prose = [index for index in others if _is_prose(table.columns[index]) and table.columns[index].filled > 2 * own]
-    return named + prose or [index for index in others if _has_words(table.columns[index]) or len(table.columns) == 1]
+    named, others = named or _called(nested, "text"), [field for field in _flat(columns) if field not in named]
+    own = max((field.filled for field in named if _is_prose(field)), default=0)
+    return (
+        named + [field for field in others if _is_prose(field) and field.filled > 2 * own]
+        or _by_name("text", nested)
+        or list(filter(_is_prose, nested))
+        or [field for field in others if _has_words(field) or alone]
+    )
 
 
-def _likely_labels(table: Table, others: list[int], texts: int, partly: bool) -> list[int]:
+def _find_labels(
+    named: list[Field], columns: list[Field], nested: list[Field], texts: int, partly: bool
+) -> list[Field]:
+    """A name such as `topic` is not trusted if its column has titles, or no room for labels, and another fits."""
+    likely = _likely_labels(_flat(columns), texts, partly)
+    if not named:
+        plain = [field for field in _called(nested, "label", "labels", "choices") if field.filled]
+        return plain or likely or _by_name("label", nested) or _likely_labels(nested, texts, partly)
+    if _called(named, "label", "labels"):
+        return named
+    named = [field for field in named if partly and field.filled < texts] or named
+    titles = all(not _recurs(field) and 2 * field.filled > texts for field in named)
+    full = partly and all(field.filled >= texts for field in named)
+    hinted = [field for field in likely if any(word in field.name.casefold() for word in NAMES["label"])]
+    return (hinted if titles or full else []) or (likely if titles and partly else []) or named
+
+
+def _likely_labels(fields: list[Field], texts: int, partly: bool) -> list[Field]:
     """Labels recur, unless there is one example a class. Then they are words, in the one other column."""
-    columns = {index: column for index in others if len(set((column := table.columns[index]).sample)) > 1}
-    columns = {index: column for index, column in columns.items() if not all(map(_DATE.search, column.sample))}
+    fields = [field for field in fields if len(set(field.sample)) > 1 and not all(map(_DATE.search, field.sample))]
     if partly:
-        unfinished = {index: column for index, column in columns.items() if column.filled < texts}
-        return [index for index, it in unfinished.items() if _recurs(it) or (_has_words(it) and not _is_prose(it))]
-    recurring = [index for index, column in columns.items() if _recurs(column)]
-    return recurring or [index for index, column in columns.items() if len(columns) == 1 and _has_words(column)]
+        return [it for it in fields if it.filled < texts and (_recurs(it) or (_has_words(it) and not _is_prose(it)))]
+    return list(filter(_recurs, fields)) or [field for field in fields if len(fields) == 1 and _has_words(field)]
+
+
+def _with_names(labels: list[Field], others: list[Field]) -> list[Field]:
+    """Where numbers have their classes' names beside them, as in `label_text`, the names are the labels."""
+    if len(labels) != 1 or labels[0].class_names or any(re.search(r"[^\W\d]", text) for text in labels[0].sample):
+        return labels
+    names = _called(others, *(labels[0].name + ending for ending in ("text", "name", "names")))
+    return [field for field in names if field.filled >= labels[0].filled][:1] or labels
 
 
 def _is_prose(column: Column) -> bool:
@@ -162,12 +211,15 @@ def _plain(name: str) -> str:
 
 def _listed(names: Iterable[str]) -> str:
     names = list(names)
-    return ", ".join(repr(name[:40]) for name in names[:30]) + (", ..." if len(names) > 30 else "")
+    return ", ".join(repr(name[:60]) for name in names[:30]) + (", ..." if len(names) > 30 else "")
 
 
-def _described(table: Table, positions: list[int]) -> str:
-    """With a cell of each, since a name alone may say little."""
-    columns = [table.columns[index] for index in positions[:30]]
-    return ", ".join(
-        repr(it.name[:40]) + "".join(f" (as in {cell[:30]!r})" for cell in it.sample[:1]) for it in columns
-    )
+def _described(fields: list[Field]) -> str:
+    """With the number and a cell of each, since a name alone may say little."""
+
+    def details(field: Field) -> str:
+        return ", ".join(
+            [f"number {field.number}"] * (not field.path) + [f"as in {it[:30]!r}" for it in field.sample[:1]]
+        )
+
+    return ", ".join(f"{field.name[:80]!r} ({details(field)})" for field in fields[:30])

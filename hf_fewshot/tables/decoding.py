@@ -30,6 +30,7 @@ class TextFile:
         found = chardet.detect(sample, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS)
         encoding = (found["encoding"] or "").removesuffix("-sig")
         self.encoding = encoding if encoding.startswith("utf") else given or encoding
+        self.marked = found["encoding"] in ("utf-8-sig", "utf-16", "utf-32")  # with a byte-order mark
         self.guessed = not encoding.startswith("utf") and not given
         if not self.encoding:
             raise ValueError(f"{name} is not a text file in a known encoding. Save it as UTF-8.")

@@ -4,16 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from .. import limits
 from ..notes import InputError, notify
 from .cells import cell_text
-from .header import DOUBTFUL, Header, extent
-from .table import Column, Row, Table, check_width, gather
+from .columns import Columns
+from .header import DOUBTFUL, extent, find_header
+from .table import Column, Row, Table, check_width, gather, selected
 
 
 def grid_table(
-    name: str, sample: Sequence[Row], header: Header, rows: Iterable[Row], unit: str, delimiter: str | None = None
+    name: str, sample: Sequence[Row], wanted: Columns, rows: Iterable[Row], unit: str, delimiter: str | None = None
 ) -> Table:
     """`rows` are all that are not empty. With a `delimiter`, one that is wider than the table is broken."""
+    header = find_header([Row(place, cells[: limits.COLUMNS]) for place, cells in sample], wanted)
+    if wanted.header_row and header.position is None:
+        raise ValueError(f"{name} has no header on {unit} {wanted.header_row}: it must be within the first rows.")
     if header.certainty == DOUBTFUL:
         shown = ", ".join(repr(cell_text(cell)[:40]) for cell in sample[0].cells[:10])
         raise InputError(
@@ -24,13 +29,16 @@ def grid_table(
     else:
         start, names = sample[header.position].place, list(map(cell_text, sample[header.position].cells))
     check_width(name, len(names))
-    columns, repeats = list(map(Column, names)), list[int]()
+    columns, further, repeats = list(map(Column, names)), list[Row](), list[int]()
 
     def body() -> Iterator[Row]:
         for row in rows:
             if row.place <= start:
                 continue
-            if (size := extent(row.cells)) > 1 and row.cells == names:
+            if len(further) < header.further:
+                further.append(row)
+                continue
+            if (size := extent(row.cells)) > 1 and (row.cells == names or any(row.cells == it.cells for it in further)):
                 repeats.append(row.place)
                 continue
             if size > len(columns) and delimiter:
@@ -41,23 +49,22 @@ def grid_table(
             columns.extend(Column("") for _ in range(len(columns), size))
             yield Row(row.place, row.cells[: len(columns)])
 
-    table = _without_empty_columns(gather(name, columns, body(), unit, absent="" if delimiter else None))
+    table = gather(name, columns, body(), unit, absent="" if delimiter else None)
+    for place, column in enumerate(columns):
+        column.place = place
+    table = selected(table, [place for place, column in enumerate(columns) if column.name.strip() or column.filled])
     if header.position is None:
         for number, column in enumerate(table.columns, 1):
             column.name = f"column_{number}" if len(table.columns) > 1 else "text"
         notify("no header", f"{name} has no header, so its first row is data.", "If it is one, give --header.")
     elif header.position:
-        notify("title", f"{name}: the header is on {unit} {start}; what is above it is left out.")
+        notify("title", f"{name}: the header is on {unit} {start}; rows above it are left out: {header.position}.")
+    if further:
+        shown = ", ".join(filter(None, (cell_text(cell)[:40] for cell in further[0].cells[:5])))
+        advice = "" if wanted.header_rows else "If they are data, give --header-rows 1."
+        notify("header rows", f"{name}: further rows of the header ({shown}) are left out: {len(further)}.", advice)
     if repeats:
-        notify("repeated header", f"{name}: the header comes again on {unit} {repeats[0]}; repeats are left out.")
-    return table
-
-
-def _without_empty_columns(table: Table) -> Table:
-    used = [index for index, column in enumerate(table.columns) if column.name.strip() or column.filled]
-
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in table.chunks():
-            yield [Row(place, [cells[index] for index in used]) for place, cells in chunk]
-
-    return replace(table, columns=[table.columns[index] for index in used], chunks=chunks)
+        cause = f"{name}: the header comes again on {unit} {repeats[0]}; repeats are left out: {len(repeats)}."
+        notify("repeated header", cause)
+    places = [start, *(row.place for row in further), *repeats] if start else []
+    return replace(table, header_places=places, delimiter=delimiter)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -12,8 +13,11 @@ from .table import SAMPLE_CHARACTERS, Row
 
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 20
+_FURTHER_ROWS = 3  # the most that a header is guessed to have below its names
 _CLEAR = 2  # votes for a header
 _KNOWN = [name for names in NAMES.values() for name in names]
+_NUMBERED = re.compile(r"\W*[^\W\d].*", re.DOTALL)  # Its letters come before its digits.
+_MISSING = re.compile(r"\W*(n/?a|nan|none|null|unknown)?\W*", re.IGNORECASE)
 
 Cells = list[str]
 
@@ -21,6 +25,7 @@ Cells = list[str]
 class Header(NamedTuple):
     position: int | None  # among the rows that are not empty, or `None` if there is no header
     certainty: int  # from 0 for a toss-up, through content and known names, to a name that the user gave
+    further: int = 0  # how many rows below it are part of it, such as a survey's questions
 
 
 DOUBTFUL, BY_CONTENT, BY_NAME, BY_FLAG = range(4)
@@ -29,6 +34,18 @@ DOUBTFUL, BY_CONTENT, BY_NAME, BY_FLAG = range(4)
 def find_header(sample: Sequence[Row], columns: Columns) -> Header:
     """`sample` has the first rows that are not empty."""
     rows = [[cell_text(cell).strip()[:SAMPLE_CHARACTERS] for cell in row.cells[: extent(row.cells)]] for row in sample]
+    if columns.header_row is None:
+        header = _guess(sample, rows, columns._replace(header=True) if columns.header_rows else columns)
+    else:
+        position = next((index for index, row in enumerate(sample) if row.place >= columns.header_row), None)
+        header = Header(position, DOUBTFUL if position is None else BY_FLAG)
+    if header.position is None:
+        return header
+    further = columns.header_rows - 1 if columns.header_rows else _further_rows(*rows[header.position :])
+    return header._replace(further=further)
+
+
+def _guess(sample: Sequence[Row], rows: list[Cells], columns: Columns) -> Header:
     starts, top = _starts(sample, rows), range(min(len(rows), _TITLE_ROWS))
 
     def names(index: int, wanted: Iterable[str]) -> int:
@@ -36,18 +53,29 @@ def find_header(sample: Sequence[Row], columns: Columns) -> Header:
         cells, others = rows[index], [row for row in rows[index + 1 :] if row != rows[index]]
         return sum(cells[place] not in _column(others, place) for place in matches(cells, *wanted))
 
+    def stray(index: int) -> bool:
+        """Whether `text` is only a value in this row, as in a column of channels, with the texts in another."""
+        others = [row for row in rows if row != rows[index]]
+        words = [median(map(word_count, _column(others, place) or [""])) for place in range(len(rows[index]))]
+        return (
+            any(words[place] <= 1 < max(words) for place in matches(rows[index], "text")) and names(index, _KNOWN) < 2
+        )
+
     def sure(index: int) -> bool:
         """Where the table does not seem to start, only a row of nothing but names will do."""
         if not names(index, ["text"]) and names(index, _KNOWN) < 2:
             return False
         plain = all(word_count(cell) < 3 and not _is_code(cell) for cell in rows[index])
-        return index in starts or (plain and len(rows[index]) > 1 and _votes(rows[index:]) >= 0)
+        if index in starts:
+            return not stray(index) or (columns.header is not False and _votes(rows[index:]) >= 0)
+        return plain and len(rows[index]) > 1 and _votes(rows[index:]) >= 0 and not stray(index)
 
     for index in (*starts, *top):
-        if names(index, columns.text or columns.names):
+        if names(index, columns.text or columns.names) and (index in starts or not stray(index)):
             return Header(index, BY_FLAG)
-    if sure(starts[0]) or (columns.header is not False and any(map(sure, top))):
-        return Header(next(filter(sure, (*starts, *top))), BY_NAME)
+    searched = {None: (*starts, *top), True: starts, False: starts[:1]}[columns.header]
+    if (found := next(filter(sure, searched), None)) is not None:
+        return Header(found, BY_NAME)
     if columns.header is False:
         return Header(None, BY_CONTENT)
     votes = {index: _votes(rows[index:]) for index in starts}
@@ -56,8 +84,8 @@ def find_header(sample: Sequence[Row], columns: Columns) -> Header:
             return Header(index, BY_NAME)
         if votes[index] >= _CLEAR:
             break
-    if len(rows) > 2 and max(map(len, rows)) == 1 and names(1, NAMES["text"]):  # a title above a single column
-        return Header(1, BY_NAME)
+    if not columns.header and len(rows) > 2 and max(map(len, rows)) == 1 and names(1, NAMES["text"]):
+        return Header(1, BY_NAME)  # A title is above a single column.
     best = next((index for index in starts if votes[index] >= _CLEAR), max(starts, key=votes.__getitem__))
     if columns.header or votes[best] >= _CLEAR:
         return Header(best, BY_CONTENT)
@@ -85,15 +113,15 @@ def _starts(sample: Sequence[Row], rows: list[Cells]) -> list[int]:
 
 def _votes(rows: list[Cells]) -> int:
     """Above zero if the first row is unlike the others, and below if it is like them."""
-    votes = 0
+    votes, body = 0, [row for row in rows[1 + _further_rows(*rows) :] if row != rows[0]]
     for place, first in enumerate(rows[0]):
-        others, words = _column([row for row in rows[1:] if row != rows[0]], place), word_count(first)
+        others, words = _column(body, place), word_count(first)
         if not first or not others:
             votes -= words > 3
         elif first in others:
             votes -= 3
-        elif sum(map(_is_code, others)) >= 0.9 * len(others):
-            votes += -3 if _is_code(first) else 3
+        elif _are_codes(others):
+            votes += -3 if _is_like(first, others) else 3
         elif len(set(others)) <= len(others) / 2:
             votes += 1
         elif median(lengths := list(map(word_count, others))) >= 3:
@@ -103,12 +131,45 @@ def _votes(rows: list[Cells]) -> int:
     return votes
 
 
+def _further_rows(names: Cells, *rows: Cells) -> int:
+    counts = (count for count in range(_FURTHER_ROWS, 0, -1) if len(rows) > count + 1)
+    return next((count for count in counts if all(_heads(row, names, rows[count:]) for row in rows[:count])), 0)
+
+
+def _heads(row: Cells, names: Cells, body: Sequence[Cells]) -> bool:
+    """Whether it is a further row of the header: in no column like the rows below, and in several unlike them."""
+    signs, new_value = 0.0, False
+    for place, (name, cell) in enumerate(zip_longest(names, row, fillvalue="")):
+        if not (others := _column(body, place)):
+            continue
+        if (cell in others and len(set(others)) > 1) or (_are_codes(others) and _is_like(cell, others)):
+            return False
+        if not cell:
+            signs += 0.5 * (_are_codes(others) and len(others) == len(body))
+        elif matches([cell], name) or (_are_codes(others) and not _MISSING.fullmatch(cell)):
+            signs += 1
+        elif _is_code(name) and cell.endswith("?"):
+            signs += sum(text.endswith("?") for text in others) < len(others) / 10
+        elif cell not in others and len(set(others)) <= len(others) / 2:
+            new_value = True
+    return signs + new_value >= 2
+
+
+def _are_codes(cells: Cells) -> bool:
+    return sum(map(_is_code, cells)) >= 0.9 * len(cells)
+
+
+def _is_like(text: str, codes: Cells) -> bool:
+    """`Q1` is a code too, but not like the numbers below it."""
+    return _is_code(text) and (not _NUMBERED.fullmatch(text) or any(map(word_count, codes)))
+
+
 def _is_code(text: str) -> bool:
     """A number, a date or an id."""
     return word_count(text) <= 1 and bool(re.search(r"\d", text))
 
 
-def _column(rows: list[Cells], place: int) -> Cells:
+def _column(rows: Sequence[Cells], place: int) -> Cells:
     return [row[place] for row in rows if place < len(row) and row[place]]
 
 

@@ -1,14 +1,18 @@
 """Labels as files have them: one class may come in several spellings and types, and a text may have a list."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 from ..notes import notify
 from .cells import cell_text
+
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")  # With three zeros, the sign may separate thousands.
+_BITS = {"0", "1", "false", "true"}
 
 
 def all_labels(targets: Iterable[Any]) -> list[Any]:
@@ -35,13 +39,40 @@ def regrouped(labels: Iterable[Any], targets: Sequence[Any]) -> list[Any]:
     return [list(dict.fromkeys(islice(rest, len(it)))) if isinstance(it, list) else next(rest) for it in targets]
 
 
+def is_multi_hot(lists: Iterable[Sequence[Any]]) -> bool:
+    """Whether each has a 0 or a 1 for every class, as opposed to listing its own classes."""
+    width = 0
+    for own in lists:
+        if len(own) != (width := width or len(own)) or not set(map(spelling_key, set(own))) <= _BITS:
+            return False
+    return width > 1
+
+
 def spelling_key(label: Any) -> str:
     visible = cell_text(label).replace("\u200b", "").replace("\ufeff", "")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).removesuffix(".")
+    key = " ".join(unicodedata.normalize("NFKC", visible).casefold().split()).removesuffix(".")
+    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+
+
+def consistent(source: str, targets: Sequence[Any]) -> list[Any]:
+    """The targets with labels of one type, and each class in one spelling."""
+    if len(set(map(type, labels := all_labels(targets)))) > 1:
+        notify("label types", f"{source}: the labels are of several types, so all are read as text.")
+        labels = list(map(cell_text, labels))
+    return regrouped(merge_spellings(source, labels) if labels and isinstance(labels[0], str) else labels, targets)
+
+
+def note_joined(source: str, labels: Iterable[Any]) -> None:
+    """Tell of a class whose name is other classes' with a sign between them."""
+    classes = {spelling_key(label).strip("[]"): label for label in dict.fromkeys(labels)}
+    for (key, label), sign in product(classes.items(), ";,|#/+&"):
+        if sign in key and all(part.strip() in classes for part in key.split(sign)):
+            advice = f"If it is several, give --label-separator {sign!r}."
+            return notify("joined labels", f"{source}: {label!r} is read as one class.", advice)
 
 
 def merge_spellings(source: object, labels: list[str]) -> list[str]:
-    """Labels that differ only in case, spacing and a closing full stop are one class, under its commonest spelling."""
+    """Labels that differ only in case, spacing, a closing full stop or `.0` are one class, as mostly spelled."""
     spellings: dict[str, Counter[str]] = {}
     for label, count in Counter(labels).items():
         spellings.setdefault(spelling_key(label), Counter())[label] = count

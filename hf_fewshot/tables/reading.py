@@ -8,28 +8,36 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, Any
 
 from .. import limits
+from ..hub.staging import naming_full_disk
 from ..notes import notify
 from .columns import Columns
 from .decoding import TextFile
-from .formats.delimited import read_delimited
+from .formats.delimited import PREFIXED_LABEL, read_delimited, read_prefixed
 from .formats.folder import read_folder
 from .formats.records import read_json
 from .table import Table
 
-ENDINGS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
+ENDINGS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
 STANDARD_INPUT = "-"
 
 _HUB_ID = re.compile(r"(\w[\w.-]*)/\w[\w.-]*(:.+)?")
 _JSON_START = re.compile(r'\s*(\{\s*("|$)|\[\s*([{\["]|$))')
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old Excel file, or a workbook with a password. Save it as .xlsx with none",
-    b"%PDF-": "a PDF file. Save its texts as CSV",
+# Text whose lines are not rows, by the ending of its name or by how it starts.
+_STRUCTURED_ENDINGS = {
+    *(".ris", ".nbib", ".enw", ".bib", ".xml", ".html", ".htm", ".rtf", ".yaml", ".yml", ".toml", ".sql", ".arff"),
+    *(".srt", ".vtt", ".vcf", ".ics", ".mbox", ".eml", ".conll", ".conllu"),
 }
+_STRUCTURED = re.compile(
+    r"\A\s*(<\?xml|<!(?i:doctype)|<html[ >].*\n\s*<(?!html)|\{\\rtf|BEGIN:V[A-Z]+\s*$|WEBVTT|FN Clarivate|%0 [A-Z]"
+    r"|From \S+ +\w{3} \w{3} +\d|1\s+\d\d:\d\d:\d\d,\d{3} -->)|^(TY  - |PMID- \d|@[A-Za-z]+\{[^\s,]+,\s*$)",
+    re.MULTILINE,
+)
 
 
 def read_table(
@@ -48,7 +56,8 @@ def read_table(
         _check_no_part(name, part)
         return read_folder(path, columns.encoding)
     name = "standard input" if name == STANDARD_INPUT else name
-    with _opened(name, None if os.fspath(source) == STANDARD_INPUT else path) as file:
+    scratch = f"{gettempdir()} (TMPDIR), where the rows of {name} are kept"
+    with naming_full_disk(scratch), _opened(name, None if os.fspath(source) == STANDARD_INPUT else path) as file:
         return _read_file(name, file, Path(name.lower().removesuffix(".gz")).suffix, columns, part)
 
 
@@ -56,13 +65,13 @@ def is_hub_id(name: str, folder: Path) -> bool:
     """What could be a mistyped path in `folder` is not sent to the Hub."""
     if not (match := _HUB_ID.fullmatch(name)) or (folder / match[1]).exists():
         return False
-    return not name.lower().endswith((*ENDINGS, ".gz", ".xls"))
+    return not name.lower().endswith((*ENDINGS, ".gz"))
 
 
 def _read_file(name: str, file: IO[bytes], ending: str, columns: Columns, part: str | None) -> Table:
     """The first bytes say more than the name does. The libraries for binary formats are slow to import."""
     start = file.read(8)
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from .formats.workbook import read_workbook
 
         return read_workbook(name, file, columns, part)
@@ -71,21 +80,25 @@ def _read_file(name: str, file: IO[bytes], ending: str, columns: Columns, part: 
         from .formats.arrow import read_parquet
 
         return read_parquet(name, file)
-    for mark, kind in _OTHER_FORMATS.items():
-        if start.startswith(mark):
-            raise ValueError(f"{name} is {kind}.")
+    if start.startswith(b"%PDF-"):
+        raise ValueError(f"{name} is a PDF file. Save its texts as CSV.")
     text = TextFile(name, file, columns.encoding)
     if text.guessed:
         notify(
             "encoding", f"{name} is not UTF-8, and is read as {text.encoding}.", "If that is wrong, give --encoding."
         )
-    if ending in (".json", ".jsonl", ".ndjson") or (ending not in (".csv", ".tsv") and _starts_as_json(text)):
-        return read_json(text, columns, lines_expected=ending in (".jsonl", ".ndjson"))
-    return read_delimited(text, columns, maybe_lines=ending not in (".csv", ".tsv"))
-
-
-def _starts_as_json(text: TextFile) -> bool:
-    return bool(_JSON_START.match(next(filter(str.strip, text.lines()), "")))
+    if ending in (".json", ".jsonl", ".ndjson"):
+        return read_json(text, columns, lines_expected=ending != ".json")
+    if ending in (".csv", ".tsv"):
+        return read_delimited(text, columns, maybe_lines=False)
+    lines = [line[:1000] for line in islice(filter(str.strip, text.lines()), 10)]
+    if lines and _JSON_START.match(lines[0]):
+        return read_json(text, columns, lines_expected=False)
+    if ending in _STRUCTURED_ENDINGS or _STRUCTURED.search("".join(lines)):
+        raise ValueError(f"{name} is structured text, whose lines are not rows. Export it as a table, such as CSV.")
+    if 2 * sum(bool(PREFIXED_LABEL.search(line)) for line in lines) > len(lines):
+        return read_prefixed(text)
+    return read_delimited(text, columns, maybe_lines=True)
 
 
 def _check_no_part(name: str, part: str | None) -> None:

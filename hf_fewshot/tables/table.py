@@ -22,7 +22,7 @@ class Row(NamedTuple):
     cells: list[Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     name: str
     arrow_field: Any = None  # where the source has one
@@ -31,6 +31,8 @@ class Column:
     sample: list[str] = field(default_factory=list)  # the starts of the first cells that are not blank
     filled: int = 0  # how many cells are not blank
     longest: int = 0
+    place: int | None = None  # its index in the sheet or CSV file, whose empty columns count too
+    added: bool = False  # by us
 
     def note(self, cell: Any) -> int:
         """Take account of one more cell, and give its length."""
@@ -53,6 +55,14 @@ def cell_types(cells: Iterable[Any]) -> set[type]:
     return column.types
 
 
+class Workbook(NamedTuple):
+    """The one that a table came from."""
+
+    content: bytes
+    ending: str  # that a copy must have, or "" if none can be made
+    title: str  # of the table's sheet
+
+
 @dataclass(frozen=True)
 class Table:
     name: str  # for messages
@@ -61,6 +71,10 @@ class Table:
     chunks: Callable[[], Iterator[list[Row]]]  # Each call starts at the first row.
     unit: str = "line"
     arrow_metadata: dict[bytes, bytes] | None = None  # in which pandas and `datasets` keep their own types
+    header_places: Sequence[int] = ()  # of all the rows that are part of the header, or repeat it
+    delimiter: str | None = None  # of a CSV file
+    byte_order_mark: bool = False
+    workbook: Workbook | None = None
 
     @property
     def header(self) -> list[str]:
@@ -127,7 +141,7 @@ def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Ro
     taken = {name.strip().casefold() for name in table.header}
     suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
     suffix = next(suffix for suffix in suffixes if not any(column.name + suffix in taken for column in new))
-    new = [replace(column, name=column.name + suffix) for column in new]
+    new = [replace(column, name=column.name + suffix, added=True) for column in new]
     if suffix:
         names = " and ".join(column.name for column in new)
         notify("renamed columns", f"{table.name} already has such columns, so the new ones are {names}.")
@@ -137,6 +151,24 @@ def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Ro
             yield [Row(row.place, [*row.cells, *more]) for row, more in zip(chunk, compute(chunk), strict=True)]
 
     return replace(table, columns=[*table.columns, *new], chunks=chunks)
+
+
+def selected(table: Table, positions: Sequence[int]) -> Table:
+    """The table with only these columns, in this order."""
+
+    def chunks() -> Iterator[list[Row]]:
+        for chunk in table.chunks():
+            yield [Row(place, [cells[index] for index in positions]) for place, cells in chunk]
+
+    return replace(table, columns=[table.columns[index] for index in positions], chunks=chunks)
+
+
+def with_changed_cells(table: Table, change: Callable[[Any], Any]) -> Table:
+    def chunks() -> Iterator[list[Row]]:
+        for chunk in table.chunks():
+            yield [Row(place, list(map(change, cells))) for place, cells in chunk]
+
+    return replace(table, columns=[replace(it, name=change(it.name)) for it in table.columns], chunks=chunks)
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

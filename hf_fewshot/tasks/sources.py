@@ -45,7 +45,8 @@ class Source:
             return self._load(data)
 
     def _load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
-        columns = Columns((self.text_column,) if self.text_column else (), self.pair_column, self.label_column)
+        text, label = ((name,) if name else () for name in (self.text_column, self.label_column))
+        columns = Columns(text, self.pair_column, label)
         names = (self.train_split, self.validation_split)
         if (path := find_task(data, self.path, self.train_split)) is not None:
             examples = [read_split(path, name, columns) for name in names]

@@ -1,11 +1,10 @@
 """Find a task's labelled splits on disk: a folder with a file for each, one file, or a corpus of Bao et al."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from ..notes import InputError, Note, listening, notify
+from ..notes import advising
 from ..tables.columns import Columns
 from ..tables.extraction import Examples, extract_examples
 from ..tables.reading import ENDINGS, read_table
@@ -20,6 +19,9 @@ _CLASS_SPLITS = {
 _ADVICE = {
     "header": "Give it one, with 'text' and 'label'.",
     "no header": "",
+    "header rows": "",
+    "several labels": "A task takes one label a text.",
+    "joined labels": "",
     "encoding": "If that is wrong, save it as UTF-8.",
     "sheet": "Save the one with the task on its own.",
 } | {
@@ -29,18 +31,9 @@ _ADVICE = {
 }
 
 
-@contextmanager
-def advice_for_tasks(*silent: str) -> Iterator[None]:
+def advice_for_tasks(*silent: str) -> AbstractContextManager[None]:
     """The commands that read tasks have no flags for reading, so they advise otherwise. `silent` are kinds of note."""
-    notes: list[Note] = []
-    try:
-        with listening(notes.append):
-            yield
-    except InputError as error:
-        raise ValueError(error.note.worded(_ADVICE)) from None
-    for kind, text, advice in notes:
-        if kind not in silent:
-            notify(kind, text, _ADVICE.get(kind, advice))
+    return advising(_ADVICE, *silent)
 
 
 def check_data_folder(data: Path) -> None:

@@ -19,6 +19,7 @@ from hf_fewshot.classifier.inference import Labeller
 from hf_fewshot.cli import app
 from hf_fewshot.cli.output import put_out
 from hf_fewshot.tables.table import Column, Row, gather
+from hf_fewshot.tables.writing import Style
 
 from ..tables.tables import workbook
 from ..tiny import LABELS, QUERIES, TEXTS, WORDS
@@ -232,7 +233,7 @@ def test_help_and_mistakes_in_files_need_no_torch():
 def test_a_terminal_gets_a_table_in_which_text_stays_text(capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     table = gather("", [Column("[b]text")], [Row(1, ["[red]a\x1b]0;title\x07 :smile:"])])
-    put_out(nullcontext(table), None, True)
+    put_out(nullcontext(table), None, Style())
     shown = capsys.readouterr().out
     assert "[b]text" in shown
     assert "[red]a\ufffd]0;title\ufffd :smile:" in shown

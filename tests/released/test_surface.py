@@ -89,8 +89,10 @@ def test_a_method_keeps_its_name_and_settings(name):
 @pytest.mark.parametrize("command", RELEASED["commands"])
 def test_a_command_keeps_its_arguments_and_flags(command):
     old, new = RELEASED["commands"][command], surface.commands()[command]
-    relaxed = {name: kind | {"required": False} for name, kind in old.items()}
-    assert lost(old, new).keys() & lost(relaxed, new).keys() == set()
+    for name, kind in old.items():  # A flag may cease to be required, and may become repeatable.
+        now = new.get(name, kind)
+        kind = kind | {"required": kind["required"] and now["required"], "repeats": kind["repeats"] or now["repeats"]}
+        assert lost({name: kind}, new) == {}
     assert [name for name, kind in new.items() if kind["required"] and name not in old] == []
 
 

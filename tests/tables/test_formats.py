@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import sys
-import zipfile
 from datetime import datetime
 
 import datasets
@@ -15,27 +14,13 @@ from hf_fewshot.tables.cells import cell_text
 from hf_fewshot.tables.reading import read_table
 from hf_fewshot.tasks.sources import Source
 
-from .tables import FOUND, cells, examples, texts, workbook
+from .tables import FOUND, cells, edited, examples, saved, texts, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 EXAMPLES = (["Zu groß", "a, b"], ["größe", "other"])
 FRAME = pd.DataFrame(dict(zip(("text", "label"), EXAMPLES, strict=True)))
 ROWS = [list(FRAME), *FRAME.values.tolist()]
-
-
-def saved(save):
-    save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def edited(content, old, new):
-    """A workbook with a change in its first sheet's XML."""
-    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(file := io.BytesIO(), "w") as target:
-        assert old in source.read("xl/worksheets/sheet1.xml")
-        for name in source.namelist():
-            target.writestr(name, source.read(name).replace(old, new))
-    return file.getvalue()
 
 
 FILES = {

@@ -136,7 +136,7 @@ def test_texts(read, name, content, expected):
 
 
 def test_flags_choose_columns_in_whichever_file_has_them(read):
-    columns = Columns(text=("Frage",), label="review")
+    columns = Columns(text=("Frage",), label=("review",))
     known, unknown = read("frage;review\na;x\nb;y\n", columns=columns), read("text,review\nc,d\n", "other.csv")
     assert examples(known, columns.within(known, unknown)) == (["a", "b"], ["x", "y"])
     assert texts(unknown, columns.within(unknown, known)) == ["c"]
@@ -203,7 +203,7 @@ def test_a_partly_labelled_sheet_below_a_title(read, gap):
 
 def test_in_a_partly_labelled_sheet_a_full_column_is_not_the_labels(read):
     table = read("Subject,Status,Thema\nIt is broken,open,x\nCall me back,open,y\nWhere is it,shut,\nI want it,shut,")
-    assert Columns().choose(table, labelled=True, partly=True).label == 2
+    assert Columns().choose(table, labelled=True, partly=True).label[0].name == "Thema"
 
 
 @pytest.mark.parametrize(
@@ -251,6 +251,7 @@ def test_labels_of_mixed_types_are_text(read):
         ("a.csv", "text,label\n", "no examples"),
         ("a.csv", "text,label\na,x\nb,X\n", "only one class"),
         ("a.tsv", 'text\tlabel\n"a\nb"\tx\n"Great" bus\ty\n', "line 4: a quote"),
+        ("a.csv", "text\na\nb\n", "Add a column 'label'"),
         ("a.csv", "text,verdict\na,b\n", "--label-column"),
         ("a.csv", "message,body,label\na,b,c\n", "any of 'message' .* 'body'.*--text-column"),
         ("a.csv", 'text,label\n"a\nb",x\nHello, world,y\n', "line 4: 3 cells"),
@@ -269,7 +270,7 @@ def test_labels_of_mixed_types_are_text(read):
         ("a.csv", "Too expensive\nI was charged twice\nThe app crashes a lot", "starts with a header"),
         ("a.csv", "Thanks!,praise\n" + "I was charged twice,x\nThe app crashes a lot,x\n", "starts with a header"),
         ("a.csv", "Summary,Comment\nIt is broken,\nCall me back,\nWhere is it,I called them", "'Comment' .* 'Summary'"),
-        ("a.xls", b"\xd0\xcf\x11\xe0" * 9, "old Excel file"),
+        ("a.xls", b"\xd0\xcf\x11\xe0" * 9, "damaged"),
         ("a.xlsx", b"PK\x03\x04" * 9, "damaged"),
         ("a.parquet", b"PAR1\x15" * 9, "damaged"),
         ("a.json", '[\n{"text": "a"},\n{"text" "b"}]', "line 3: not valid JSON"),
@@ -278,7 +279,7 @@ def test_labels_of_mixed_types_are_text(read):
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.jsonl", '{"text": "a"}\n{"text": "a", "text": "b"}', "line 2: .*'text' is in one object twice"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "line 2: not valid JSON"),
-        ("a.jsonl", '{"text": "a", "label": ["x"]}', "1: 'label' must hold a single value"),
+        ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "1: 'label' must hold a single value"),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(read, name, content, message):

@@ -18,7 +18,7 @@ from openpyxl import load_workbook
 from hf_fewshot.tables.cells import cell_text
 from hf_fewshot.tables.reading import read_table
 from hf_fewshot.tables.table import Column, Row, gather, with_columns
-from hf_fewshot.tables.writing import write_table
+from hf_fewshot.tables.writing import Style, write_table
 
 from .tables import FOUND, cells, workbook
 
@@ -69,7 +69,9 @@ def test_any_table_in_any_dialect_and_encoding_reads_back(tmp_path_factory, expo
 @given(rows=tables(st.characters(codec="utf-8", exclude_characters="\ufeff")))
 def test_what_is_written_reads_back(tmp_path_factory, name, rows):
     path = tmp_path_factory.getbasetemp() / name
-    write_table(gather("made", list(map(Column, HEADER)), (Row(0, row) for row in rows)), path, escape_formulas=False)
+    write_table(
+        gather("made", list(map(Column, HEADER)), (Row(0, row) for row in rows)), path, Style(escape_formulas=False)
+    )
     assert [list(map(cell_text, row)) for row in cells(read_table(path, FOUND))] == [HEADER, *rows]
 
 

@@ -6,12 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...hub.staging import check_file_destination
+from ...notes import advising
 from ...tables.columns import Columns
 from ...tables.extraction import extract_examples
 from ...tables.labels import like_classes
 from ...tables.reading import read_table
 from .. import options
 from ..checks import check_inputs, check_separator, is_saved
+from ..inputs import show_classes
 from ..learning import learn, load_fitted
 from ..messages import note, printable
 from ..output import print_table
@@ -38,6 +40,8 @@ def evaluate(
     label_column: options.LabelColumn = None,
     label_separator: options.LabelSeparator = None,
     header: options.Header = None,
+    header_row: options.HeaderRow = None,
+    header_rows: options.HeaderRows = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     test_sheet: Annotated[
@@ -52,19 +56,32 @@ def evaluate(
         if output.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"The report is a web page. Use a name that ends in .html, not {output}.")
     check_inputs(output, examples, test, descriptions)
-    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding, label_separator)
+    columns = Columns(
+        tuple(text_column or ()),
+        pair_column,
+        tuple(label_column or ()),
+        header,
+        encoding,
+        label_separator,
+        header_row,
+        header_rows,
+    )
     saved = is_saved(examples)
     if saved and (model or descriptions or classes or not label_names):
         raise ValueError(
             f"{examples} is fitted already, so the options on how to learn do not apply. Give its examples."
         )
     support = None if saved else extract_examples(read_table(examples, columns, sheet), columns, limited=True)
+    if support is not None:
+        show_classes(support, classes)
     queries = None
     if test is not None or test_sheet is not None:
         if saved:
             check_separator(examples, label_separator)
-        table = read_table(test or examples, columns, test_sheet, usual_split="test")
+        with advising({"sheet": "Choose one with --test-sheet.", "split": "Choose one with --test-split."}):
+            table = read_table(test or examples, columns, test_sheet, usual_split="test")
         queries = extract_examples(table, columns, fewest_classes=1)
+        show_classes(queries, title="Test texts by class")
     if support is None:
         classifier = load_fitted(examples, max_length=max_length, device=device)
     else:

@@ -1,17 +1,19 @@
 """`hf-fewshot fit`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from ...hub.filenames import EXAMPLES_FILE, GRAPH_FILE
-from ...hub.staging import check_folder_destination
+from ...hub.staging import check_folder_destination, exclusive
 from ...tables.columns import Columns
 from ...tables.extraction import Examples, extract_examples
 from ...tables.reading import read_table
 from .. import options
 from ..checks import check_inputs, check_separator, is_saved
+from ..inputs import show_classes
 from ..learning import learn, learn_more
 from ..messages import note
 
@@ -34,6 +36,8 @@ def fit(
     label_column: options.LabelColumn = None,
     label_separator: options.LabelSeparator = None,
     header: options.Header = None,
+    header_row: options.HeaderRow = None,
+    header_rows: options.HeaderRows = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     max_length: options.MaxLength = None,
@@ -52,7 +56,16 @@ def fit(
         raise ValueError(f"--add goes on from a classifier in {output}. That must be there, and --model not given.")
     if examples is not None and Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
-    columns = Columns(tuple(text_column or ()), pair_column, label_column, header, encoding, label_separator)
+    columns = Columns(
+        tuple(text_column or ()),
+        pair_column,
+        tuple(label_column or ()),
+        header,
+        encoding,
+        label_separator,
+        header_row,
+        header_rows,
+    )
     support = Examples([], [])
     if examples is None and label_separator and not add:
         raise ValueError("--label-separator needs examples. By their names alone, classes exclude each other.")
@@ -61,14 +74,19 @@ def fit(
             check_separator(str(output), label_separator)
         table = read_table(examples, columns, sheet)
         support = extract_examples(table, columns, limited=True, fewest_classes=1 if add or classes else 2)
+    show_classes(support, classes)
     settings = {"label_names": label_names, "tune_steps": tune_steps, "max_length": max_length, "device": device}
-    if add:
-        classifier = learn_more(str(output), support, descriptions, classes, **settings)
-        include_examples, include_encoder = True, include_encoder or classifier.fitted_.model.config.includes_encoder
-    else:
-        classifier = learn(support, model, descriptions, classes, **settings)
-    had_graph = (output.expanduser() / GRAPH_FILE).exists()
-    classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
+    with exclusive(output) if add else nullcontext():  # Or of two additions at once, one would be lost.
+        if add:
+            classifier = learn_more(str(output), support, descriptions, classes, **settings)
+            include_examples, include_encoder = (
+                True,
+                include_encoder or classifier.fitted_.model.config.includes_encoder,
+            )
+        else:
+            classifier = learn(support, model, descriptions, classes, **settings)
+        had_graph = (output.expanduser() / GRAPH_FILE).exists()
+        classifier.save_pretrained(output, include_examples=include_examples, include_encoder=include_encoder)
     note(f"Saved a classifier of {len(classifier.classes_)} classes to {output}.")
     if had_graph:
         note(f"Its old {GRAPH_FILE} is removed. Run `hf-fewshot export` again for a new one.")

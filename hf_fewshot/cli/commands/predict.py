@@ -7,13 +7,14 @@ from typer import Option
 from ...tables.columns import Columns
 from ...tables.extraction import Fields
 from ...tables.reading import read_table
-from ...tables.writing import check_writable
+from ...tables.writing import Style, announce
 from .. import options
 from ..checks import check_output, check_saved
 from ..labelling import labelled
 from ..learning import load_fitted
 from ..output import put_out
 from ..results import Extras
+from ..updating import note_earlier_predictions
 
 
 def predict(
@@ -28,20 +29,24 @@ def predict(
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     header: options.Header = None,
+    header_row: options.HeaderRow = None,
+    header_rows: options.HeaderRows = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     max_length: options.MaxLength = None,
     device: options.Device = None,
     backend: options.Backend = "torch",
     escape_formulas: options.EscapeFormulas = True,
+    for_excel: options.ForExcel = False,
+    cut_long_cells: options.CutLongCells = False,
 ) -> None:
     """Label texts with a saved classifier."""
     check_saved(classifier)
     check_output(output, texts)
-    columns = Columns(tuple(text_column or ()), pair_column, None, header, encoding)
+    columns = Columns(tuple(text_column or ()), pair_column, (), header, encoding, None, header_row, header_rows)
     queries = Fields(read_table(texts, columns, sheet, usual_split="test"), columns, labelled=False)
-    if output is not None:
-        check_writable(output, queries.table)
+    note_earlier_predictions(queries.table)
+    announce(queries.table, output, style := Style(escape_formulas, for_excel, cut_long_cells))
     loaded = load_fitted(classifier, max_length=max_length, device=device, backend=backend)
     extras = Extras(min_confidence, max_novelty, top_k, explain, label_separator)
-    put_out(labelled(queries, loaded, {}, extras), output, escape_formulas)
+    put_out(labelled(queries, loaded, {}, extras), output, style)

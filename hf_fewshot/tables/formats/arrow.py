@@ -5,16 +5,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ... import limits
+from ...notes import InputError
 from ..cells import cell_text, cell_value
 from ..table import Column, Row, Table, distinct_names, gather
 
 _BATCH_ROWS = 64  # Few, since cells may be long.
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _TYPES = {
     frozenset(types): arrow_type
     for *types, arrow_type in [
@@ -32,12 +37,38 @@ _TYPES = {
 
 def read_parquet(name: str, file: IO[bytes]) -> Table:
     try:
+        if any(size > limits.UNPACKED_BYTES for size in unpacked_sizes(file)):
+            raise ValueError(f"{name} unpacks to more than {limits.UNPACKED_BYTES:,} bytes, which is the limit.")
         parquet = pq.ParquetFile(file)
         return _table(name, parquet.schema_arrow, parquet.iter_batches(_BATCH_ROWS))
     except (pa.ArrowException, UnicodeDecodeError, OverflowError, OSError) as error:
         if getattr(error, "errno", None):  # The disk's fault, and not the file's.
             raise
         raise ValueError(f"{name} is damaged, or is not a Parquet file: {error}") from error
+
+
+def unpacked_sizes(file: IO[bytes]) -> Iterator[int]:
+    """Ever better lower bounds on the bytes of a file's values. A text that repeats is not copied to count it."""
+    metadata = pq.read_metadata(file)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    yield sum(chunk.total_uncompressed_size for chunk in chunks)
+    widths = {column.path: column.length or 4 for column in metadata.schema}
+    yield (fixed := sum(chunk.num_values * widths[chunk.path_in_schema] for chunk in chunks))
+    texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+    texts -= {chunk.path_in_schema for chunk in chunks if any("DELTA" in name for name in chunk.encodings)}
+    batches = pq.ParquetFile(file, read_dictionary=list(texts)).iter_batches(4 * _BATCH_ROWS)
+    yield from accumulate((sum(map(_text_bytes, batch.columns)) for batch in batches), initial=fixed)
+
+
+def _text_bytes(array: Any) -> int:
+    if pa.types.is_dictionary(array.type) and array.type.value_type in _TEXT_TYPES:
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_text_bytes, array.flatten()))
+    if pa.types.is_nested(array.type):
+        return _text_bytes(array.values)
+    return array.nbytes if array.type in _TEXT_TYPES else 0
 
 
 def load_splits(name: str) -> dict[str, Any]:
@@ -56,10 +87,8 @@ def read_dataset(name: str, splits: dict[str, Any], split: str | None, usual_spl
     """Without a `split`: the only one, or else the usual one."""
     chosen = split or (next(iter(splits)) if len(splits) == 1 else usual_split)
     if chosen not in splits:
-        raise ValueError(
-            f"'{name}' has no split {chosen!r}, only {', '.join(map(repr, splits))}. "
-            "Choose one with --split, or for --examples with --examples-split."
-        )
+        cause = f"'{name}' has no split {chosen!r}, only {', '.join(map(repr, splits))}."
+        raise InputError("split", cause, "Choose one with --split.")
     data = splits[chosen].with_format("arrow")
     return _table(f"{name} [{chosen}]", data.features.arrow_schema, data.iter(_BATCH_ROWS))
 
@@ -84,9 +113,10 @@ def _table(name: str, schema: pa.Schema, batches: Iterable[Any]) -> Table:
 
 
 def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
-    """`datasets` keeps those of each `ClassLabel` column with the schema."""
+    """`datasets` keeps those of each column of `ClassLabel`s, or of lists of them, with the schema."""
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        features = {key: it[0] if isinstance(it, list) else it.get("feature", it) for key, it in features.items()}
         labels = {key: it for key, it in features.items() if isinstance(it, dict) and it.get("_type") == "ClassLabel"}
         return {key: list(map(str, feature["names"])) for key, feature in labels.items()}
     return {}

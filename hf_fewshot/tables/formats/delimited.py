@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple, TextIO
 
@@ -16,6 +17,7 @@ from ..grid import grid_table
 from ..header import BY_NAME, SAMPLE_ROWS, Header, extent, find_header
 from ..table import Column, Row, Table, cell_too_long, check_width, gather
 
+PREFIXED_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 _DELIMITERS = "\t;|,"  # Where two fit equally well, the one that is rarer in texts is taken.
 _ONE_COLUMN = "\udfff"  # A delimiter that no text has.
 _HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]+')  # Excel's way to name the delimiter.
@@ -33,6 +35,7 @@ class _Layout(NamedTuple):
 
 def read_delimited(file: TextFile, columns: Columns, maybe_lines: bool) -> Table:
     """With `maybe_lines`, a file that is not clearly a table has one text a line."""
+    maybe_lines = maybe_lines and not columns.header_row and not columns.header_rows
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS + 1))
     start = _first_lines(file)
     hint = _HINT.fullmatch(start[0]) if start else None
@@ -46,7 +49,9 @@ def read_delimited(file: TextFile, columns: Columns, maybe_lines: bool) -> Table
     best = max(layouts, key=lambda it: (it.header.certainty >= BY_NAME, not it.spaced, it.agreement), default=None)
     if not (best := best or _layout(file.name, start, _ONE_COLUMN, columns)):
         raise ValueError(f"{file.name} is empty.")
-    return _read(file, best, backslashes=any('\\"' in line for line in start))
+    table = _read(file, best, columns, backslashes=any('\\"' in line for line in start))
+    _note_joined_lines(table, best.delimiter)
+    return replace(table, delimiter=best.delimiter.replace(_ONE_COLUMN, ","), byte_order_mark=file.marked)
 
 
 def _first_lines(file: TextFile) -> list[str]:
@@ -90,14 +95,14 @@ def _splits(layout: _Layout, maybe_lines: bool) -> bool:
     return 2 * sum(size > 1 for size in below) >= len(below)
 
 
-def _read(file: TextFile, layout: _Layout, backslashes: bool) -> Table:
+def _read(file: TextFile, layout: _Layout, columns: Columns, backslashes: bool) -> Table:
     """Not every program quotes as the standard says, so two other ways are tried where that fails or joins lines."""
 
     def parse(**dialect: Any) -> Iterator[Row]:
         return _parse(file.name, file.lines(), layout.delimiter, skipinitialspace=layout.spaced, **dialect)
 
     def read(**dialect: Any) -> Table:
-        return grid_table(file.name, layout.sample, layout.header, parse(**dialect), "line", layout.delimiter)
+        return grid_table(file.name, layout.sample, columns, parse(**dialect), "line", layout.delimiter)
 
     if layout.delimiter == "\t" and _is_unquoted(parse, layout):
         notify("layout", f"{file.name}: each line is read as one row, with its quotes as part of the text.")
@@ -123,6 +128,18 @@ def _is_unquoted(parse: Callable[..., Iterator[Row]], layout: _Layout) -> bool:
         return any("\n" in cell or "\r" in cell for row in parse(strict=True) for cell in row.cells)
     except ValueError:
         return True
+
+
+def _note_joined_lines(table: Table, delimiter: str) -> None:
+    """Two stray quotes make one cell of the rows between them, which is valid CSV. Each line then has a row's shape."""
+    between, spans = re.compile(f"{re.escape(delimiter)}(?! )"), []
+    for place, cells in table.rows() if len(table.columns) > 1 else ():
+        lines = list(filter(None, every := re.split(r"\r\n?|\n", delimiter.join(cells))))
+        if len(lines) > 1 and all(len(between.findall(line)) == len(cells) - 1 for line in lines):
+            spans.append(f"{place} to {place + len(every) - 1}")
+    if spans:
+        cause = f"{table.name}: quotes make one row of lines {', '.join(spans[:5])}{', ...' * (len(spans) > 5)}."
+        notify("joined lines", cause, "If those are separate rows, remove the stray quote.")
 
 
 def _parse(name: str, lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[Row]:
@@ -165,6 +182,18 @@ def _read_lines(file: TextFile, columns: Columns) -> Table:
     return gather(file.name, [Column("text")], chain([first], texts))
 
 
+def read_prefixed(file: TextFile) -> Table:
+    """fastText's lines, in which each word that starts with `__label__` is a label."""
+
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(file.lines(), 1):
+            if line.strip():
+                labels = PREFIXED_LABEL.findall(line)
+                yield Row(number, [PREFIXED_LABEL.sub("", line).strip(), labels if labels[1:] else "".join(labels)])
+
+    return gather(file.name, [Column("text"), Column("label")], rows())
+
+
 def write_delimited(table: Table, file: TextIO, delimiter: str, escape_formulas: bool) -> None:
     writer = csv.writer(file, delimiter=delimiter)
     shown = _as_text if escape_formulas else cell_text
@@ -173,6 +202,11 @@ def write_delimited(table: Table, file: TextIO, delimiter: str, escape_formulas:
         writer.writerows(map(shown, cells) for cells in (*header, *(row.cells for row in chunk)))
         header = []
         file.flush()
+
+
+def unescaped(cell: Any) -> Any:
+    """Without the apostrophe that `write_delimited` puts before a formula."""
+    return cell[1:] if isinstance(cell, str) and cell[:1] == "'" and _as_text(cell[1:]) == cell else cell
 
 
 def _as_text(cell: Any) -> str:

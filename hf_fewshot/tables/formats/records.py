@@ -14,7 +14,7 @@ from ..cells import ABSENT, Number, to_json
 from ..columns import NAMES, Columns, matches, word_count
 from ..decoding import TextFile
 from ..grid import grid_table
-from ..header import SAMPLE_ROWS, find_header
+from ..header import SAMPLE_ROWS
 from ..table import Column, Row, Table, distinct_names, gather
 
 _WRAPPERS = {"data", "items", "records", "results", "rows"}  # beside which a service may put a `message` of its own
@@ -130,7 +130,7 @@ def _table(name: str, records: Iterator[tuple[int, Any]], wanted: Columns, unit:
     if first := [
         Row(place, record) for place, record in sample if isinstance(sample[0][1], list) and isinstance(record, list)
     ]:
-        return grid_table(name, first, find_header(first, wanted), checked(list), unit)
+        return grid_table(name, first, wanted, checked(list), unit)
     table = gather(name, columns, rows(), unit)
     if not columns:
         raise ValueError(f"{name} is empty: {_SHAPE}.")

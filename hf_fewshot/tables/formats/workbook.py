@@ -1,64 +1,61 @@
-"""Excel workbooks."""
+"""Read a sheet of a workbook: from Excel, old or new, or from LibreOffice."""
 
-import math
 import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import date, time, timedelta
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from io import BytesIO
 from itertools import chain, islice
-from pathlib import Path
 from typing import IO, Any
 
-from openpyxl import Workbook, load_workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.writer.excel import ExcelWriter
+from openpyxl import load_workbook
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from ... import limits
 from ...notes import InputError
-from ..cells import Formatted, cell_text, cell_value
-from ..columns import Columns
+from ..cells import Formatted, Formula, cell_text
+from ..columns import NAMES, Columns, matches, word_count
 from ..grid import grid_table
-from ..header import BY_NAME, SAMPLE_ROWS, extent, find_header
-from ..table import Row, Table
+from ..header import BY_NAME, SAMPLE_ROWS, Header, extent, find_header
+from ..table import Row, Table, Workbook
 
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # the most that Excel holds
-# A workbook has what XML cannot hold as _xHHHH_, and so also the underscore of a text that looks like that.
-_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")
-_TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|D[89A-F][0-9A-F]{2}|FFF[EF])_")  # what XML cannot hold
+_ENDINGS = {b"spreadsheetml.sheet.main+xml": ".xlsx", b"sheet.macroEnabled.main+xml": ".xlsm"}  # by content type
 
 
 def read_workbook(name: str, file: IO[bytes], columns: Columns, sheet: str | None) -> Table:
-    with _readable(name):
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-    if unpacked > limits.UNPACKED_BYTES:
-        raise ValueError(f"{name} unpacks to more than {limits.UNPACKED_BYTES:,} bytes, which is the limit.")
-    book = _Book(name, file)
+    file.seek(0)
+    book, ending = _open(name, content := file.read())
     title = _choose_sheet(book, columns) if sheet is None else _find_sheet(book, sheet)
-    name = f"{name} [{title}]" if len(book.sheets) > 1 else name
-    rows = book.rows(title)
+    name = f"{name} [{title}]" if len(book.visible) > 1 else name
+    rows = (row for row in book.rows(title) if extent(row.cells))
     if not (sample := list(islice(rows, SAMPLE_ROWS))):
         raise ValueError(f"{name} is empty.")
-    return grid_table(name, sample, find_header(sample, columns), chain(sample, rows), "row")
+    table = grid_table(name, sample, columns, chain(sample, rows), "row")
+    return replace(table, workbook=Workbook(content, ending, title))
 
 
-class _Book:
-    def __init__(self, name: str, file: IO[bytes]) -> None:
-        self.name, self._file = name, file
-        self.sheets = self._load(data_only=False)
+class _ExcelBook:
+    """An .xlsx file, through openpyxl, which gives number formats and formulas."""
+
+    def __init__(self, name: str, content: bytes) -> None:
+        self.name, self._content = name, content
+        self._sheets = self._load(data_only=False)
+        self.visible = {title: sheet.sheet_state == "visible" for title, sheet in self._sheets.items()}
 
     def _load(self, data_only: bool) -> dict[str, Any]:
         # openpyxl warns of every style and extension that it does not know.
         with _readable(self.name), warnings.catch_warnings(action="ignore"):
-            book = load_workbook(self._file, read_only=True, data_only=data_only, keep_links=False)
+            book = load_workbook(BytesIO(self._content), read_only=True, data_only=data_only, keep_links=False)
         return {sheet.title: sheet for sheet in book.worksheets}
 
     def rows(self, title: str) -> Iterator[Row]:
-        """Those that are not empty. A formula gives its last result, or itself if it has never been computed."""
+        """A formula gives its last result, or itself if it has never been computed."""
         results = None  # openpyxl gives one or the other, so a sheet with formulas is read twice, side by side.
-        for number, cells in enumerate(self._cells(self.sheets[title]), 1):
+        for number, cells in enumerate(self._cells(self._sheets[title]), 1):
             if results is None and any(cell.data_type == "f" for cell in cells):
                 results = islice(self._cells(self._load(data_only=True)[title]), number - 1, None)
             if results is not None:
@@ -68,50 +65,96 @@ class _Book:
                 values = list(map(_value, cells))
             while values and values[-1] is None:
                 values.pop()
-            if extent(values):
-                yield Row(number, values)
+            yield Row(number, values)
 
     def _cells(self, sheet: Any) -> Iterator[Any]:
         sheet.reset_dimensions()  # Some programs declare wrong ones, and what lies outside would be dropped.
         with _readable(self.name):
             rows = sheet.iter_rows()
-            yield from islice(rows, _SHEET_ROWS)
+            yield from islice(rows, limits.SHEET_ROWS)
             if next(rows, None) is not None:
                 raise ValueError("it has more rows than a sheet can")
 
 
+class _OtherBook:
+    """An .xls, .xlsb, .ods or Strict Open XML file, through calamine, which gives values alone."""
+
+    def __init__(self, name: str, content: bytes) -> None:
+        with _readable(name):
+            self.name, self._book = name, CalamineWorkbook.from_filelike(BytesIO(content))
+        sheets = (sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
+        self.visible = {sheet.name: sheet.visible == SheetVisibleEnum.Visible for sheet in sheets}
+
+    def rows(self, title: str) -> Iterator[Row]:
+        with _readable(self.name):
+            rows = self._book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        for number, cells in enumerate(rows, 1):
+            values = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells]
+            yield Row(number, [None if value == "" else value for value in values[: extent(values)]])
+
+
+_Book = _ExcelBook | _OtherBook
+
+
+def _open(name: str, content: bytes) -> tuple[_Book, str]:
+    """The book, and the ending that a copy of it must have."""
+    if not content.startswith(b"PK"):
+        return _OtherBook(name, content), ""
+    with _readable(name):
+        archive = zipfile.ZipFile(BytesIO(content))
+    if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
+        raise ValueError(f"{name} unpacks to more than {limits.UNPACKED_BYTES:,} bytes, which is the limit.")
+    with _readable(name):
+        parts = [archive.read(part) for part in archive.namelist() if part in ("[Content_Types].xml", "_rels/.rels")]
+    index = b"".join(parts)
+    usual = b".main+xml" in index and b"purl.oclc.org/ooxml" not in index
+    ending = next((ending for kind, ending in _ENDINGS.items() if kind in index), "")
+    return (_ExcelBook if usual else _OtherBook)(name, content), ending
+
+
 def _value(cell: Any) -> Any:
     value = getattr(cell.value, "text", cell.value)  # An array formula is an object.
+    if cell.data_type == "f":
+        return Formula(value) if isinstance(value, str) else None
     if isinstance(value, str):
         return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
-    if cell.data_type == "f":
-        return None
     return value if value is None or cell.number_format == "General" else Formatted(value, cell.number_format)
 
 
 def _choose_sheet(book: _Book, columns: Columns) -> str:
-    """The one sheet with content, or else the one whose header names the texts. Hidden ones count last."""
-    visible = [title for title, sheet in book.sheets.items() if sheet.sheet_state == "visible"] or list(book.sheets)
+    """The one sheet with texts, or else the one whose header names them. Hidden ones count last."""
+    visible = [title for title, shown in book.visible.items() if shown] or list(book.visible)
     if len(visible) == 1:
         return visible[0]
-    samples = {title: sample for title in visible if (sample := list(islice(book.rows(title), SAMPLE_ROWS)))}
-    if not samples:
+    filled = {title: (row for row in book.rows(title) if extent(row.cells)) for title in visible}
+    if not (samples := {title: own for title in visible if (own := list(islice(filled[title], SAMPLE_ROWS)))}):
         raise ValueError(f"{book.name} is empty.")
-    tables = {title: sample for title, sample in samples.items() if len(sample) > 1} or samples
-    certainty = {title: find_header(sample, columns).certainty for title, sample in tables.items()}
-    likely = [title for title in tables if certainty[title] >= max(BY_NAME, *certainty.values())] or list(tables)
+    samples = {title: sample for title, sample in samples.items() if len(sample) > 1} or samples
+    headers = {title: find_header(sample, columns) for title, sample in samples.items()}
+    headers = {title: own for title, own in headers.items() if _has_texts(samples[title], own, columns)} or headers
+    surest = max(BY_NAME, *(header.certainty for header in headers.values()))
+    likely = [title for title, header in headers.items() if header.certainty >= surest] or list(headers)
     if len(likely) > 1:
-        advice = "Choose one with --sheet, or for --examples with --examples-sheet."
-        raise InputError("sheet", f"{book.name} has the sheets {', '.join(map(repr, likely))}.", advice)
+        cause = f"{book.name} has the sheets {', '.join(map(repr, likely))}."
+        raise InputError("sheet", cause, "Choose one with --sheet.")
     return likely[0]
+
+
+def _has_texts(sample: Sequence[Row], header: Header, columns: Columns) -> bool:
+    """As opposed to a summary, which has only classes and figures."""
+    rows = [row.cells for row in sample[header.position or 0 :]]
+    names = [] if header.position is None else list(map(cell_text, rows.pop(0)))
+    labels = matches(names, *NAMES["label"], *columns.label)
+    cells = (cell for row in rows for place, cell in enumerate(row) if place not in labels and type(cell) is str)
+    return bool(matches(names, *NAMES["text"], *columns.text)) or any(word_count(cell) > 1 for cell in cells)
 
 
 def _find_sheet(book: _Book, sheet: str) -> str:
     """By its name, or else by its number from 1."""
-    titles = {str(number): title for number, title in enumerate(book.sheets, 1)}
-    titles |= {title.strip().casefold(): title for title in book.sheets}
+    titles = {str(number): title for number, title in enumerate(book.visible, 1)}
+    titles |= {title.strip().casefold(): title for title in book.visible}
     if (title := titles.get(sheet.strip().casefold())) is None:
-        raise ValueError(f"{book.name} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.sheets))}.")
+        raise ValueError(f"{book.name} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.visible))}.")
     return title
 
 
@@ -120,52 +163,7 @@ def _readable(name: str) -> Iterator[None]:
     faults = (zipfile.BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, TypeError, ValueError)
     try:
         yield
-    except (*faults, RuntimeError) as error:
-        raise ValueError(f"{name} is damaged, or is not an .xlsx workbook: {error}") from error
-
-
-def check_fits_workbook(table: Table) -> None:
-    advice = "Write CSV, JSON Lines or Parquet instead."
-    if table.size >= _SHEET_ROWS or len(table.columns) > limits.COLUMNS:
-        raise ValueError(f"{table.name} has more rows or columns than a sheet holds. {advice}")
-    if any(max(column.longest, len(column.name)) > _CELL_CHARACTERS for column in table.columns):
-        long = (row for row in table.rows() if any(len(cell_text(cell)) > _CELL_CHARACTERS for cell in row.cells))
-        where = next(map(table.where, long), table.name)
-        raise ValueError(
-            f"{where}: a cell has more than the {_CELL_CHARACTERS:,} characters that Excel holds. {advice}"
-        )
-
-
-def write_workbook(table: Table, path: Path) -> None:
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("labelled")
-    sheet.freeze_panes = "A2"
-    try:
-        for cells in chain([table.header], (row.cells for row in table.rows())):
-            sheet.append([_cell(sheet, cell) for cell in cells])
-    except BaseException:
-        with suppress(Exception):  # Left open, the sheet would print tracebacks of its own as Python exits.
-            sheet.close()
-        raise
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:  # `book.save` leaves it open if it fails.
-        ExcelWriter(book, archive).write_data()
-
-
-def _cell(sheet: Any, cell: Any) -> Any:
-    """What Excel would run, round or refuse is written as text."""
-    if isinstance(cell, Formatted):
-        written = WriteOnlyCell(sheet, cell.value)
-        written.number_format = cell.number_format
-        return written
-    value = cell_value(cell)
-    number = isinstance(value, int | float) and abs(value) < 10**15 and math.isfinite(value)
-    moment = isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None)
-    if number or (moment and getattr(value, "year", 1900) >= 1900):
-        return value
-    if not (text := cell_text(cell)):
-        return None
-    written = WriteOnlyCell(sheet)
-    # Past the setter, which would take some texts for formulas or errors, and cut a long one that has escapes.
-    written._value = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)  # type: ignore[attr-defined]
-    written.data_type = "s"
-    return written
+    except PasswordError:
+        raise ValueError(f"{name} has a password. Save it with none.") from None
+    except (*faults, RuntimeError, CalamineError) as error:
+        raise ValueError(f"{name} is damaged, or is not a workbook: {error}") from error

@@ -1,0 +1,61 @@
+"""What can be chosen as a text or a label: a table's columns, and the fields nested in them by their dotted paths."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .table import Column, Row, Table
+
+_MOST_NESTED, _DEEPEST = 1000, 10
+
+
+@dataclass(eq=False)
+class Field(Column):
+    position: int = 0  # of its column in the table
+    path: tuple[str, ...] = ()  # the keys that lead to it within that column
+
+    @property
+    def key(self) -> str:
+        """The last part of its name."""
+        return self.path[-1] if self.path else self.name
+
+    @property
+    def number(self) -> int:
+        """As its file counts columns, from 1."""
+        return 1 + (self.position if self.place is None else self.place)
+
+    def cell(self, row: Row) -> Any:
+        return _follow(row.cells[self.position], self.path)
+
+
+def find_fields(table: Table) -> list[Field]:
+    """The columns, and then the nested fields."""
+    columns = [Field(**vars(column), position=index) for index, column in enumerate(table.columns)]
+    parents, nested = [it for it in columns if it.types & {dict, list}], dict[tuple[int, tuple[str, ...]], Field]()
+    for row in table.rows() if parents else ():
+        for parent in parents:
+            for path in filter(None, dict.fromkeys(_paths(parent.cell(row), _DEEPEST))):
+                if (key := (parent.position, path)) not in nested and len(nested) < _MOST_NESTED:
+                    nested[key] = Field(".".join([parent.name, *path]), position=parent.position, path=path)
+                if key in nested:
+                    nested[key].note(nested[key].cell(row))
+    return [*columns, *nested.values()]
+
+
+def _paths(value: Any, depth: int) -> Iterator[tuple[str, ...]]:
+    if isinstance(value, dict) and depth:
+        yield from ((key, *rest) for key, item in value.items() for rest in _paths(item, depth - 1))
+    elif isinstance(value, list) and depth:
+        yield from (path for item in value for path in _paths(item, depth - 1))
+    else:
+        yield ()
+
+
+def _follow(value: Any, path: tuple[str, ...]) -> Any:
+    """A path that goes through a list gives the values from all its items."""
+    if not path:
+        return value
+    if not isinstance(value, list):
+        return _follow(value.get(path[0]), path[1:]) if isinstance(value, dict) else None
+    found = (_follow(item, path) for item in value)
+    return [it for own in found for it in (own if isinstance(own, list) else [own]) if it is not None] or None

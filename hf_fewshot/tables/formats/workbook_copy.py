@@ -1,0 +1,189 @@
+"""Write a copy of the workbook that a table came from, with our columns in its sheet.
+
+The cells go straight into the sheet's XML, and the other parts are copied byte for byte. A library that loads and
+saves a workbook drops what it does not know, such as shapes and the results of formulas.
+"""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import count
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
+from openpyxl.worksheet.cell_range import CellRange
+
+from ... import limits
+from ..cells import cell_text, cell_value
+from ..table import Table, Workbook
+from .new_workbook import escaped, is_exact_number
+from .xml_parts import Tag, element_like, find_all, name, pieces, read_part, related, serialized
+
+_DECLARATION = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+_WIDTH = "18"  # of a new column, in characters
+
+
+class WorkbookCopy:
+    """Rows and columns count from 1 here."""
+
+    def __init__(self, table: Table, workbook: Workbook) -> None:
+        self._table, self._archive = table, ZipFile(BytesIO(workbook.content))
+        (self._main,) = related(self._archive, "", "officeDocument").values()
+        self._book = read_part(self._archive, self._main)
+        sheets = find_all(self._book, "sheet")
+        self._index = [sheet.get("name") for sheet in sheets].index(workbook.title)
+        link = next(value for key, value in sheets[self._index].items() if key.endswith(":id"))
+        self._sheet = related(self._archive, self._main, "worksheet")[link]
+        self._lists = {it: read_part(self._archive, it) for it in related(self._archive, self._sheet, "table").values()}
+        self._last = self._last_column()
+        free = count(self._last + 1)
+        added = {index: column for index, column in enumerate(table.columns) if column.added}
+        self._columns = {index: next(free) if it.place is None else it.place + 1 for index, it in added.items()}
+        self._new = {number: added[index].name for index, number in self._columns.items() if number > self._last}
+        if max(self._new, default=self._last + 2) > limits.COLUMNS:
+            raise ValueError(f"{table.name} has no room for more columns. Write CSV, JSON Lines or Parquet instead.")
+
+    def losses(self) -> Iterator[str]:
+        """What will not be as it was."""
+        if any(part.startswith("_xmlsignatures/") for part in self._archive.namelist()):
+            yield "its digital signature will not be valid for the copy"
+        for part in self._lists.values():
+            if not self._can_grow(part):
+                yield f"the new columns will not be part of its table {part.get('displayName')!r}, or be sorted with it"
+        if not self._table.header_places:
+            yield "the new columns will have no names, since it has no header"
+
+    def write(self, path: Path) -> None:
+        edited: dict[str, Iterable[Element | Tag]] = {
+            self._sheet: self._edited_sheet(),
+            self._main: [self._edited_book()],
+        }
+        edited |= {part: [self._grown(root)] for part, root in self._lists.items() if self._can_grow(root)}
+        with ZipFile(path, "w", ZIP_DEFLATED) as copy:
+            for member in self._archive.infolist():
+                with copy.open(member.filename, "w", force_zip64=member.file_size > 5 * 10**8) as file:
+                    if member.filename in edited:
+                        file.write(_DECLARATION)
+                        file.writelines(map(serialized, edited[member.filename]))
+                    else:
+                        with self._archive.open(member) as original:
+                            shutil.copyfileobj(original, file)
+
+    def _pieces(self) -> Iterator[Element | Tag]:
+        """Some programs leave out the numbers of rows and cells. Here each has one."""
+        row = 0
+        with self._archive.open(self._sheet) as file:
+            for piece in pieces(file, "worksheet", "sheetData"):
+                if isinstance(piece, Element) and name(piece) == "row":
+                    piece.set("r", str(row := int(piece.get("r", row + 1))))
+                    column = 0
+                    for cell in find_all(piece, "c"):
+                        column = _column(cell) if cell.get("r") else column + 1
+                        cell.set("r", f"{get_column_letter(column)}{row}")
+                yield piece
+
+    def _last_column(self) -> int:
+        """The last that is in use, from the header down. A formula that shows nothing counts, and a title does not."""
+        top, last = min(self._table.header_places, default=1), 0
+        for piece in (piece for piece in self._pieces() if isinstance(piece, Element)):
+            if name(piece) == "row" and int(piece.attrib["r"]) >= top:
+                last = max([last, *(_column(cell) for cell in find_all(piece, "c") if len(cell))])
+            elif name(piece) == "mergeCells":
+                areas = (CellRange(merged.attrib["ref"]) for merged in piece)
+                last = max([last, *(area.max_col for area in areas if area.max_row >= top)])
+        return last
+
+    def _edited_sheet(self) -> Iterator[Element | Tag]:
+        rows, widths, headers = self._table.rows(), list[Element](), set(self._table.header_places)
+        waiting = next(rows, None)
+        for piece in self._pieces():
+            if isinstance(piece, Tag):
+                if name(piece) == "sheetData" and piece.attributes is not None and (widths or self._new):
+                    yield self._widths(piece, widths)
+            elif name(piece) == "cols":
+                widths.extend(piece)
+                continue
+            elif name(piece) == "dimension":
+                area = CellRange(piece.attrib["ref"])
+                piece.set("ref", area.union(CellRange(None, 1, 1, max(self._new, default=1), 1)).coord)
+            elif name(piece) == "autoFilter":
+                piece.set("ref", self._widened(piece.get("ref", "")))
+            elif name(piece) == "row" and int(piece.attrib["r"]) in headers:
+                self._fill(piece, self._new, is_header=True)
+            elif name(piece) == "row" and waiting and int(piece.attrib["r"]) == waiting.place:
+                self._fill(piece, {number: waiting.cells[index] for index, number in self._columns.items()})
+                waiting = next(rows, None)
+            yield piece
+        if waiting:
+            raise ValueError(f"{self._table.where(waiting)}: the sheet's rows are out of order. Save it again.")
+
+    def _fill(self, row: Element, values: dict[int, Any], is_header: bool = False) -> None:
+        """A name looks like the one before it, and a value like the one that it replaces. A formula stays."""
+        cells = {_column(cell): cell for cell in find_all(row, "c")}
+        for number, value in values.items():
+            if number in cells and find_all(cells[number], "f"):
+                continue
+            model = cells.get(self._last if is_header else number) if is_header or number <= self._last else None
+            cells[number] = _cell(row, number, cell_value(value), "0" if model is None else model.get("s", "0"))
+        row[:] = [*(cells[number] for number in sorted(cells)), *(child for child in row if name(child) != "c")]
+        row.attrib.pop("spans", None)
+
+    def _widths(self, sheet: Tag, widths: list[Element]) -> Element:
+        """The new columns are taken out of any range that would hide or narrow them."""
+        first, last = self._last + 1, self._last + len(self._new)
+        ranges = [(first, last, {"width": _WIDTH, "customWidth": "1"})]
+        for own in widths:
+            start, end = int(own.attrib["min"]), int(own.attrib["max"])
+            ranges += [(start, min(end, first - 1), own.attrib), (max(start, last + 1), end, own.attrib)]
+        ranges = sorted((it for it in ranges if it[0] <= it[1]), key=lambda it: it[0])
+        columns = (element_like(sheet, "col", **own | {"min": str(a), "max": str(b)}) for a, b, own in ranges)
+        return element_like(sheet, "cols", *columns)
+
+    def _widened(self, reference: str) -> str:
+        """A filter that ends where the new columns start takes them in, or sorting would leave them behind."""
+        start, end = reference.rpartition(":")[::2]
+        if not start or end.strip("$0123456789") != (old := get_column_letter(self._last)):
+            return reference
+        return f"{start}:{end.replace(old, get_column_letter(self._last + len(self._new)))}"
+
+    def _edited_book(self) -> Element:
+        for defined in find_all(self._book, "definedName"):
+            if (defined.get("name"), defined.get("localSheetId")) == ("_xlnm._FilterDatabase", str(self._index)):
+                defined.text = self._widened(defined.text or "")
+        for settings in find_all(self._book, "calcPr"):  # Formulas may count the predictions.
+            settings.set("fullCalcOnLoad", "1")
+        return self._book
+
+    def _can_grow(self, part: Element) -> bool:
+        """Whether one of Excel's own tables is ours, and is not tied to a query."""
+        area = CellRange(part.attrib["ref"])
+        ours = area.max_col == self._last and area.min_row in self._table.header_places
+        return ours and part.get("tableType", "worksheet") == "worksheet"
+
+    def _grown(self, part: Element) -> Element:
+        for element in (part, *find_all(part, "autoFilter")):
+            element.set("ref", self._widened(element.get("ref", "")))
+        (columns,) = find_all(part, "tableColumns")
+        ids = count(max(int(column.attrib["id"]) for column in columns) + 1)
+        columns.extend([element_like(part, "tableColumn", id=str(next(ids)), name=it) for it in self._new.values()])
+        columns.set("count", str(len(columns)))
+        return part
+
+
+def _column(cell: Element) -> int:
+    return coordinate_to_tuple(cell.attrib["r"])[1]
+
+
+def _cell(row: Element, column: int, value: Any, style: str) -> Element:
+    """A text is always a text, and never a formula."""
+    cell = element_like(row, "c", r=f"{get_column_letter(column)}{row.attrib['r']}", s=style)
+    if is_exact_number(value):
+        cell.set("t", "b" if isinstance(value, bool) else "n")
+        cell.append(element_like(row, "v", text=str(+value)))
+    elif text := escaped(cell_text(value)):
+        cell.set("t", "inlineStr")
+        cell.append(element_like(row, "is", element_like(row, "t", text=text, **{"xml:space": "preserve"})))
+    return cell
