@@ -1,7 +1,8 @@
 """Set how sure a head is, from how it does on examples that it has not seen. Only the head is fitted again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import torch
@@ -31,14 +32,15 @@ class Calibration(NamedTuple):
 @torch.no_grad()
 def calibrate(model: FewShotModel, evidence: Evidence, numbers: Tensor) -> Calibration:
     """An encoder that has trained on the examples knows those that are held out, so it gets the prior's slope."""
-    targets = evidence.targets
-    logits, true, gaps = torch.empty(targets[:0].shape), targets[:0], torch.empty(0)
+    logits = true = torch.empty(0, evidence.members.shape[1])
+    gaps = torch.empty(0)
     for rows, rest in folds(evidence, numbers, _HELD_OUT):
         head, held_out = model.fit_head(rest), evidence.embeddings[rows]
         points, centers = (part.float().cpu().numpy() for part in (head.weigh(held_out), head.centers))  # type: ignore[union-attr]
         gaps = torch.cat([gaps, torch.from_numpy(class_distances(points, centers))])
         if not (model.config.tuned or model.trains_on_examples):
-            logits, true = torch.cat([logits, model.logits(held_out, head).cpu()]), torch.cat([true, targets[rows]])
+            logits = torch.cat([logits, model.logits(held_out, head).cpu()])
+            true = torch.cat([true, evidence.members.select(rows).matrix()])
     return Calibration(*_scaling(logits, true, evidence.multi_label), gaps)
 
 
@@ -58,11 +60,11 @@ def folds(evidence: Evidence, numbers: Tensor, most: int) -> Iterator[tuple[Tens
 
     Up to ten examples a class, a fold leaves one out of each. The last example of a class always stays.
     """
-    targets = evidence.targets
+    members = evidence.members
     for fold in range(_MOST_FOLDS):
         held = evidence.is_example & (numbers == fold)
-        emptied = ~(targets & (evidence.is_example & ~held)[:, None]).any(0)
-        held &= ~targets[:, emptied].any(1)
+        emptied = members.where(evidence.is_example & ~held).sizes() == 0
+        held[members.texts[emptied[members.classes]]] = False
         if len(rows := held.nonzero().flatten()):
             rows = rows[torch.linspace(0, len(rows) - 1, min(len(rows), most)).round().long()]
             yield rows, evidence.without(held)
@@ -77,16 +79,25 @@ def fold_numbers(support: Support, multi_label: bool) -> Tensor:
     groups = first.cumsum(0) - 1
     if multi_label:
         return groups % _MOST_FOLDS
-    owners = support.targets[first].byte().argmax(1).where(~support.named[first], -1)
+    owners = torch.tensor([min(own, default=0) for own in support.members.lists()])[first]
+    owners = owners.where(~support.named[first], -1)
     ordered, order = owners.sort(stable=True)
     ranks = torch.arange(len(order)) - torch.searchsorted(ordered, ordered)
     return ranks[order.argsort()][groups] % _MOST_FOLDS
 
 
-def held_out_probabilities(logits: Tensor, true: Tensor, multi_label: bool) -> Tensor:
-    """Those of the folds' `logits` [examples, classes], calibrated as a head is."""
-    slope, offset = _scaling(logits[:_HELD_OUT], true[:_HELD_OUT], multi_label)
-    return (slope * logits + offset).sigmoid() if multi_label else (slope * logits).softmax(1)
+def held_out_probabilities(
+    parts: Iterable[tuple[Tensor, Tensor]], multi_label: bool
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """The parts of the folds' logits and targets [examples, classes], with the logits calibrated as a head is."""
+    parts, first = iter(parts), list[tuple[Tensor, Tensor]]()
+    while sum(len(logits) for logits, _ in first) < _HELD_OUT and (part := next(parts, None)):
+        first.append(part)
+    if first:
+        logits, true = (torch.cat(own)[:_HELD_OUT] for own in zip(*first, strict=True))
+        slope, offset = _scaling(logits, true, multi_label)
+        for logits, true in chain(first, parts):
+            yield (slope * logits + offset).sigmoid() if multi_label else (slope * logits).softmax(1), true
 
 
 def _scaling(logits: Tensor, true: Tensor, multi_label: bool) -> tuple[float, float]:

@@ -81,7 +81,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
         Args:
             texts: Strings or (text, pair) tuples; or a `Dataset` with `text` and `label`, which stands for both.
-            labels: A label for each text. Lists of labels let a text have any number.
+            labels: A label for each text. Lists of labels, or a matrix of 0 and 1, let a text have any number.
             classes: Classes that need no example: a list of labels, or a dict with a description of each.
         """
         more, descriptions = check_classes(classes)
@@ -97,8 +97,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         """
         if not hasattr(self, "fitted_"):
             return self.fit(texts, labels, classes)
+        self.fitted_.check_examples_are_whole()
         old, (more, descriptions) = self.fitted_.training_set("partial_fit"), check_classes(classes)
-        texts, labels = check_examples(texts, labels, may_be_empty=bool(more))
+        texts, labels = check_examples(texts, labels, bool(more), by_name=isinstance(old.classes[0], str))
         check_pairs(old.pairs, texts)
         labels = [*old.labels, *labels]
         if any(isinstance(target, list) for target in labels):
@@ -160,8 +161,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on labelled texts, given as they are to `fit`. A list of labels is right if all of it is."""
-        check_is_fitted(self)
-        outcome = compare(self.fitted_.model.config, self.predict_proba, texts, labels)
+        outcome = compare(self._labeller(), texts, labels, self.progress)
         return float(np.average(outcome.right, weights=sample_weight))
 
     def novelty(self, texts: Any) -> np.ndarray:
@@ -219,7 +219,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if revision or subfolder or any(options.values()):  # The name alone would not find it again for `fit`.
             classifier.model = copy.deepcopy(view)
         if view.task:
-            classifier.fitted_ = Fitted(view, *read_examples(checkpoint.folder))
+            classifier.fitted_ = Fitted(view, *read_examples(checkpoint.folder, view.config.example_lines))
             if backend != "torch" and (graph := read_graph(checkpoint, int8=backend == "onnx-int8")):
                 classifier.fitted_.graphs[backend] = graph
         return classifier
@@ -323,10 +323,11 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
         metadata, fitted = {"tags": tags}, getattr(self, "fitted_", None)
         if eval_dataset is not None:
-            check_is_fitted(self)
-            outcome = compare(self.fitted_.model.config, self.predict_proba, *split_examples(eval_dataset))
+            outcome = compare(self._labeller(), *split_examples(eval_dataset), self.progress)
             metadata["eval_results"] = measured(outcome.scores(), f"{len(outcome.right)} test texts")
         model = fitted.model if fitted else self._load()
+        lines = len(fitted.examples) + len(fitted.descriptions) if fitted and include_examples else None
+        model.config.update({"example_lines": lines})
         write_checkpoint(model, folder, name, include_encoder or model.config.base_encoder is None, metadata)
         if fitted and include_examples:
             write_examples(folder, fitted.examples, fitted.descriptions)

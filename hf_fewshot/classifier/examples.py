@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from ..hub.checkpoint import CheckpointError
 from ..hub.filenames import EXAMPLES_FILE
 from ..modeling.encoder.tokens import Text
+from ..modeling.heads.membership import Membership
 from .labels import Label, Target, describe_classes, encode_labels, find_classes
 
 Examples = list[tuple[Text, Target]]
@@ -29,9 +28,9 @@ class TrainingSet:
     def __post_init__(self) -> None:
         self.classes = find_classes(self.labels, self.classes)
         self.names = describe_classes(self.classes, self.label_names, self.descriptions)
-        self._check_classes_without_examples(self.targets().any(0).tolist())
+        self._check_classes_without_examples(self.members().sizes().bool().tolist())
 
-    def targets(self) -> Tensor:
+    def members(self) -> Membership:
         return encode_labels(self.labels, self.classes)
 
     @property
@@ -64,7 +63,8 @@ def write_examples(folder: Path, examples: Examples, descriptions: Mapping[Any, 
             print(json.dumps({"label": label, "description": description}), file=file)
 
 
-def read_examples(folder: Path) -> tuple[Examples | None, dict[Any, str]]:
+def read_examples(folder: Path, lines: int | None) -> tuple[Examples | None, dict[Any, str]]:
+    """`lines` is how many were written, if that is known."""
     path = folder / EXAMPLES_FILE
     if not path.exists():
         return None, {}
@@ -76,5 +76,11 @@ def read_examples(folder: Path) -> tuple[Examples | None, dict[Any, str]]:
             else:
                 examples.append(((row["text"], row["text_pair"]) if "text_pair" in row else row["text"], row["label"]))
     except (ValueError, KeyError, TypeError) as error:
-        raise CheckpointError(f"{path} is damaged ({error!r}). The classifier also loads without it.") from error
+        raise damaged_examples(path, repr(error)) from error
+    if (found := len(examples) + len(descriptions)) < (lines or 0):
+        raise damaged_examples(path, f"it has {found} of its {lines} lines")
     return examples, descriptions
+
+
+def damaged_examples(path: object, cause: str) -> CheckpointError:
+    return CheckpointError(f"{path} is damaged ({cause}). The classifier also loads without it.")

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import NormalDist
@@ -10,16 +11,17 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..hub.filenames import EXAMPLES_FILE
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Text
 from ..modeling.heads.evidence import Head
 from ..runtime.head import FittedHead, LinearScores, Novelty
 from ..runtime.onnx import OnnxEncoder
 from .backends import check_backend, export_graph
-from .examples import Examples, TrainingSet
+from .examples import Examples, TrainingSet, damaged_examples
 from .fitting import EmbeddedExamples, embed_examples
 from .inference import Labeller, fork_safe
-from .labels import stored_classes
+from .labels import as_labels, stored_classes
 
 
 @dataclass
@@ -61,6 +63,20 @@ class Fitted:
         texts, labels = [text for text, _ in self.examples], [label for _, label in self.examples]
         config = self.model.config
         return TrainingSet(texts, labels, stored_classes(config).tolist(), config.label_names, self.descriptions)
+
+    def check_examples_are_whole(self) -> None:
+        """Version 0.1 did not count what it saved. If a class has no example, the rest must give the saved head."""
+        if self.examples is None or self.embedded or self.model.config.example_lines is not None:
+            return
+        taught = {label for _, target in self.examples for label in as_labels(target)}
+        if len(taught) == self.model.config.num_labels or (saved := (self.model.task or {}).get("centers")) is None:
+            return
+        with suppress(ValueError), torch.no_grad():
+            centers: Any = self.model.fit_head(self.embedded_examples("partial_fit").evidence).centers
+            if self.model.config.trainable_task or (centers - saved).norm() <= 0.01 * (saved - saved.mean(0)).norm():
+                return
+        self.embedded = None
+        raise damaged_examples(EXAMPLES_FILE, "the classifier has learned from more examples than it has")
 
     def embedded_examples(self, purpose: str) -> EmbeddedExamples:
         """Those of the fit or, after loading or fine-tuning, of the first call."""

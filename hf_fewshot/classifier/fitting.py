@@ -47,7 +47,7 @@ def learn_task(
     description, embedded = _describe_and_embed(model, examples, support, progress, known or {})
     # Before any tuning, since tuned adapters know the examples that are held out.
     calibration = calibrate(model, embedded.evidence, embedded.folds)
-    if tune_steps and can_tune(model, targets := examples.targets()):
+    if tune_steps and can_tune(model, targets := examples.members().matrix()):
         with progress_bar("Tuning", tune_steps, progress) as advance:
             tune_adapters(model, inputs, targets, tune_steps, advance)
         description, embedded = _describe_and_embed(model, examples, support, progress, {})
@@ -79,13 +79,13 @@ def _describe_and_embed(
 
 
 def _embedded(examples: TrainingSet, support: Support, embeddings: Tensor) -> EmbeddedExamples:
-    evidence = Evidence.of(embeddings, support.targets, support.named, examples.multi_label)
+    evidence = Evidence.of(embeddings, support.members, support.named, examples.multi_label)
     return EmbeddedExamples(examples, evidence, support.places, fold_numbers(support, examples.multi_label))
 
 
 def _support(model: FewShotModel, examples: TrainingSet, inputs: Inputs) -> Support:
     names = tokenize_classes(model.tokenizer, examples.names, model.config.max_length)
-    return prepare_support(inputs, examples.targets(), names)
+    return prepare_support(inputs, examples.members(), names)
 
 
 def _row_texts(examples: TrainingSet, places: Tensor) -> list[Text]:

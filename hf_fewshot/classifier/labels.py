@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
 from ..modeling.config import FewShotConfig, is_multi_label
+from ..modeling.heads.membership import Membership
 from ..modeling.heads.names import readable_names
 from ..notes import notify
 
@@ -37,20 +37,16 @@ def find_classes(labels: Sequence[Target], more: Sequence[Label]) -> list[Label]
         cause = "All the examples are of one class" if labels else "Only one class is given"
         raise ValueError(f"{cause}, {classes[0]!r}. Give examples of at least two classes, or name more.")
     if labels and all(target == [0, 1] for target in labels):
-        raise ValueError("Every text has the labels [0, 1]. Give a list of a text's labels, and not a 0 or 1 a class.")
+        raise ValueError("Every text has the same labels, so there is nothing to tell apart.")
     check_task_size(len(labels), len(classes))
     return classes
 
 
-def encode_labels(labels: Sequence[Target], classes: Sequence[Label]) -> Tensor:
-    """The [texts, classes] targets."""
-    columns, targets = (
-        {label: column for column, label in enumerate(classes)},
-        np.zeros((len(labels), len(classes)), bool),
-    )
-    for row, target in zip(targets, labels, strict=True):
-        row[[columns[label] for label in as_labels(target)]] = True
-    return torch.from_numpy(targets)
+def encode_labels(labels: Sequence[Target], classes: Sequence[Label]) -> Membership:
+    columns = {label: column for column, label in enumerate(classes)}
+    pairs = sorted({(row, columns[label]) for row, target in enumerate(labels) for label in as_labels(target)})
+    texts, owners = torch.tensor(pairs, dtype=torch.long).reshape(-1, 2).T.contiguous()
+    return Membership(texts, owners, (len(labels), len(classes)))
 
 
 def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Mapping[Any, str]) -> list[str]:

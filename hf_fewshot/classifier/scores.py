@@ -1,47 +1,66 @@
 """Set a classifier's labels beside the true ones."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from sklearn.metrics import f1_score
 
-from ..modeling import FewShotConfig
+from ..modeling.heads.membership import Membership
 from ..runtime.decisions import choose
-from .labels import Label, LabelTypeError, as_labels, encode_labels, has_label_lists, stored_classes
+from .inference import Labeller
+from .labels import Label, LabelTypeError, as_labels, encode_labels
 from .validation import check_examples
 
 
 class Outcome(NamedTuple):
     classes: list[Label]  # the classifier's, and then any that only the true labels have
-    true: np.ndarray  # [texts, classes] of bool
-    chosen: np.ndarray  # the same
+    true: csr_array  # [texts, classes] of 0 and 1
+    chosen: csr_array  # the same
     confidence: np.ndarray  # [texts]
+
+    @classmethod
+    def of(
+        cls, classes: Sequence[Label], true: Membership, parts: Iterable[np.ndarray], multi_label: bool
+    ) -> "Outcome":
+        """From the probabilities, of which only one part is held at a time."""
+        chosen, confidence = [], []
+        for probabilities in parts:
+            own, sure = choose(probabilities, multi_label)
+            chosen.append(csr_array((np.ones(own.sum(), int), own.nonzero()), (len(own), len(classes))))
+            confidence.append(sure)
+        ones = csr_array((np.ones(len(true.texts), int), (true.texts.numpy(), true.classes.numpy())), true.shape)
+        return cls(list(classes), ones, vstack(chosen, "csr"), np.concatenate(confidence))
+
+    @property
+    def hits(self) -> csr_array:
+        return self.true.multiply(self.chosen)
 
     @property
     def right(self) -> np.ndarray:
-        return (self.true == self.chosen).all(1)
+        return (self.true != self.chosen).sum(1) == 0
 
-    def mistakes(self) -> np.ndarray:
+    def mistakes(self) -> csr_array:
         """[classes, classes]: how often the row's class was missed and the column's was wrongly given."""
-        missed, wrong = csr_array(self.true & ~self.chosen, dtype=int), csr_array(self.chosen & ~self.true, dtype=int)
-        return (missed.T @ wrong).toarray()
+        return ((self.true - self.hits).T @ (self.chosen - self.hits)).tocsr().sorted_indices()
 
     def scores(self) -> dict[str, float]:
-        present = np.flatnonzero((self.true | self.chosen).any(0))
+        present = np.flatnonzero((self.true + self.chosen).sum(0))
         return {"accuracy": self.right.mean(), "f1": f1_score(self.true, self.chosen, labels=present, average="macro")}
 
 
-def compare(config: FewShotConfig, predict_proba: Callable[[Any], np.ndarray], texts: Any, labels: Any) -> Outcome:
-    texts, labels = check_examples(texts, labels)
-    classes = sorted(stored_classes(config).tolist())
-    if isinstance(labels[0], list) and not has_label_lists(config):
+def compare(labeller: Labeller, texts: Any, labels: Any, progress: bool) -> Outcome:
+    classes, several = labeller.head.classes.tolist(), labeller.head.multi_label
+    texts, labels = check_examples(texts, labels, by_name=isinstance(classes[0], str))
+    if isinstance(labels[0], list) and not several:
         raise LabelTypeError("labels[0] is a list, but the classifier was fitted on one label a text.")
     for index, target in enumerate(labels):
         if any(isinstance(label, str) != isinstance(classes[0], str) for label in as_labels(target)):
-            raise LabelTypeError(f"labels[{index}] is {target!r}, but the classes are of type {config.label_type}.")
-    unknown = sorted({label for target in labels for label in as_labels(target)} - set(classes))
-    chosen, confidence = choose(predict_proba(texts), has_label_lists(config))
-    true = encode_labels(labels, classes + unknown).numpy()
-    return Outcome(classes + unknown, true, np.pad(chosen, [(0, 0), (0, len(unknown))]), confidence)
+            raise LabelTypeError(
+                f"labels[{index}] is {target!r}, but the classes are of type {type(classes[0]).__name__}."
+            )
+    classes += sorted({label for target in labels for label in as_labels(target)} - set(classes))
+    with labeller.running(len(texts), progress):
+        parts = (chunk.probabilities for chunk in labeller.chunks(texts))
+        return Outcome.of(classes, encode_labels(labels, classes), parts, several)

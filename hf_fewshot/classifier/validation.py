@@ -6,16 +6,23 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from ..modeling.encoder.tokens import Text
+from ..tables.labels import is_multi_hot
 from .labels import LABEL_TYPES, Label, Target
 
 
-def check_examples(texts: Any, labels: Any, may_be_empty: bool = False) -> tuple[list[Text], list[Target]]:
+def check_examples(
+    texts: Any, labels: Any, may_be_empty: bool = False, by_name: bool = True
+) -> tuple[list[Text], list[Target]]:
+    """With `by_name`, a Dataset's `label_text` takes the place of the numbers beside it."""
     feature = getattr(labels, "features", None)
     if labels is None and _is_dataset(texts):
         labels = _dataset_column(texts, "label")
         feature = _features(texts)["label"]
+        if by_name and "label_text" in _features(texts) and not hasattr(feature, "names"):
+            labels = texts["label_text"] if all(isinstance(label, Integral) for label in labels) else labels
     texts = check_texts(texts)
     if labels is None and (texts or not may_be_empty):
         raise TypeError("labels is missing. Give one label for each text.")
@@ -104,12 +111,12 @@ def check_count(value: Any, name: str, least: int) -> int:
 def _check_targets(labels: Any, names: list[str] | None) -> list[Target]:
     """`names` are those of a Dataset's `ClassLabel` column."""
     checked: list[Target] = []
-    for index, given in enumerate(_as_list(labels, "labels", max_columns=1)):
+    for index, given in enumerate(_label_rows(labels, bool(names))):
         if isinstance(given := _plain(given), list | tuple | Set | np.ndarray):
             own = [_check_label(label, f"a label in labels[{index}]", names) for label in given]
             if len(set(own)) < len(own) and set(own) <= {0, 1}:
                 raise ValueError(
-                    f"labels[{index}] is {own}. Give a list of the text's labels, and not a 0 or 1 a class."
+                    f"labels[{index}] is {own}. With a 0 or 1 for each class, all rows must be equally long."
                 )
             checked.append(sorted(dict.fromkeys(own), key=lambda label: (type(label).__name__, label)))
         else:
@@ -117,6 +124,26 @@ def _check_targets(labels: Any, names: list[str] | None) -> list[Target]:
         if type(checked[-1]) is not type(checked[0]):
             raise TypeError(f"labels[0] is {checked[0]!r} but labels[{index}] is {given!r}. Use labels of one type.")
     return checked
+
+
+def _label_rows(labels: Any, are_ids: bool) -> list[Any]:
+    """Where there is a 0 or 1 for each class, a position is a class. In a DataFrame, a column's name is."""
+    if not issparse(labels) and (len(getattr(labels, "shape", ())) != 2 or labels.shape[1] == 1):
+        rows = _as_list(labels, "labels", max_columns=1)
+        lists = [list(map(_plain, row)) for row in map(_plain, rows) if isinstance(row, list | tuple | np.ndarray)]
+        numbers = len(lists) == len(rows) and all(isinstance(it, int | float) for row in lists for it in row)
+        both = all(row == lists[0] and len(set(row)) == len(row) for row in lists)  # Each has the classes 0 and 1.
+        if are_ids or not numbers or both or not is_multi_hot(lists):
+            return rows
+        labels = lists
+    elif not issparse(labels) and not np.isin(np.asarray(labels), (0, 1)).all():
+        return _as_list(labels, "labels", max_columns=1)
+    matrix = csr_array(labels if issparse(labels) else np.asarray(labels, bool), copy=True)
+    matrix.eliminate_zeros()
+    if (matrix.data != 1).any():
+        raise ValueError("A matrix of labels must hold only 0 and 1.")
+    classes = list(getattr(labels, "columns", range(matrix.shape[1])))
+    return [[classes[column] for column in row] for row in matrix.tolil().rows]
 
 
 def _check_label(given: Any, where: str, names: list[str] | None) -> Label:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..classifier.examples import TrainingSet
 from ..classifier.labels import Target, as_labels
+from ..classifier.scores import Outcome
 from ..modeling.encoder.tokens import Text
-from ..runtime.decisions import choose
 from ..tables.labels import spelling_key
 
 _ODDS = 3  # how many times likelier another label must be than the given one
@@ -27,13 +27,12 @@ class Repeat(NamedTuple):
     labels: list[Target]  # at those positions
 
 
-def find_suspects(examples: TrainingSet, places: np.ndarray, probabilities: np.ndarray) -> list[Suspect]:
-    """From the `probabilities` that the examples at `places` get when they are left out."""
-    true, (chosen, confidence) = examples.targets().numpy()[places], choose(probabilities, examples.multi_label)
-    own = np.where(true, probabilities, 1 - probabilities if examples.multi_label else 1).prod(1)
+def find_suspects(examples: TrainingSet, outcome: Outcome, places: np.ndarray, own: np.ndarray) -> list[Suspect]:
+    """From how the examples at `places` do when they are left out. `own` are the probabilities of their own labels."""
+    chosen, confidence = outcome.chosen.tolil().rows, outcome.confidence
     odds, suspects = confidence / own.clip(min=1e-30), []
     for row in np.argsort(-odds, kind="stable")[: (odds > _ODDS).sum()]:
-        place, labels = int(places[row]), [examples.classes[column] for column in np.flatnonzero(chosen[row])]
+        place, labels = int(places[row]), [examples.classes[column] for column in chosen[row]]
         suggestion = labels if examples.multi_label else labels[0]
         suspects.append(
             Suspect(place, examples.texts[place], examples.labels[place], suggestion, float(confidence[row]))

@@ -34,7 +34,7 @@ def _matrix(outcome: Outcome) -> dict[str, Any]:
     """Of the classes with the most mistakes, if there are too many to show."""
     mistakes = outcome.mistakes()
     kept = np.sort(np.argsort(-(mistakes.sum(0) + mistakes.sum(1)), kind="stable")[:_MOST_CLASSES])
-    counts = mistakes[np.ix_(kept, kept)] + np.diag((outcome.true & outcome.chosen).sum(0)[kept])
+    counts = mistakes[np.ix_(kept, kept)].toarray() + np.diag(outcome.hits.sum(0)[kept])
     sizes = outcome.true.sum(0)[kept].clip(min=1)
     names = [shown(outcome.classes[index]) for index in kept]
     return {"names": names, "rows": list(zip(names, counts.tolist(), sizes.tolist(), strict=True))}

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from scipy.stats import binomtest
 from sklearn.utils.validation import check_is_fitted
 
@@ -43,26 +42,34 @@ def evaluate(classifier: FewShotClassifier, texts: Any = None, labels: Any = Non
     model, tested = classifier.fitted_.model, texts is not None or labels is not None
     if not tested and model.config.tuned:
         raise ValueError("The adapters were tuned on the examples, so these cannot test them. Give test texts.")
-    outcome = compare(model.config, classifier.predict_proba, texts, labels) if tested else None
+    outcome = (
+        compare(classifier.fitted_.labeller(classifier.backend), texts, labels, classifier.progress) if tested else None
+    )
+    if outcome and outcome.true.nnz and not outcome.true[:, : (known := len(classifier.classes_))].nnz:
+        raise ValueError(
+            f"No test label is a known class. The test texts have labels such as {outcome.classes[known]!r}, "
+            f"and the classes are such as {outcome.classes[0]!r}."
+        )
     source, suspects, repeats = None, [], []
     if classifier.examples_ or not tested:
         embedded = classifier.fitted_.embedded_examples("Cross-validation")
         with fork_safe():
-            places, probabilities, own = held_out(model, embedded)
-        source, outcome, examples = (model, embedded), outcome or own, embedded.training_set
-        suspects, repeats = find_suspects(examples, places, probabilities), find_repeats(examples)
-    if outcome is None or not (size := len(outcome.true)):
+            validated = held_out(model, embedded)
+        source, repeats = (model, embedded), find_repeats(embedded.training_set)
+        if validated:
+            outcome, suspects = outcome or validated[0], find_suspects(embedded.training_set, *validated)
+    if outcome is None:
         raise ValueError(
             "Cross-validation needs two different examples or more of a class. Add some, or give test texts."
         )
-    low, high = binomtest(int(outcome.right.sum()), size).proportion_ci(method="wilson")
+    low, high = binomtest(int(outcome.right.sum()), size := len(outcome.confidence)).proportion_ci(method="wilson")
     scores = _class_scores(outcome), _confusions(outcome), _coverage(outcome)
     accuracy, interval = float(outcome.right.mean()), (float(low), float(high))
     return Report(accuracy, interval, size, not tested, *scores, suspects, repeats, outcome, source)
 
 
 def _class_scores(outcome: Outcome) -> list[ClassScore]:
-    counts = (part.sum(0).tolist() for part in (outcome.true & outcome.chosen, outcome.chosen, outcome.true))
+    counts = (part.sum(0).tolist() for part in (outcome.hits, outcome.chosen, outcome.true))
     return [
         ClassScore(label, hits / chosen if chosen else None, hits / true if true else None, true)
         for label, hits, chosen, true in zip(outcome.classes, *counts, strict=True)
@@ -70,10 +77,9 @@ def _class_scores(outcome: Outcome) -> list[ClassScore]:
 
 
 def _confusions(outcome: Outcome) -> list[Confusion]:
-    mistakes, classes = outcome.mistakes(), outcome.classes
-    found = [
-        Confusion(classes[row], classes[column], int(mistakes[row, column])) for row, column in np.argwhere(mistakes)
-    ]
+    mistakes, classes = outcome.mistakes().tocoo(), outcome.classes
+    cells = zip(mistakes.row, mistakes.col, mistakes.data.tolist(), strict=True)
+    found = [Confusion(classes[row], classes[column], count) for row, column, count in cells]
     return sorted(found, key=lambda confusion: -confusion.size)
 
 

@@ -75,7 +75,7 @@ class FewShotModel(FewShotPreTrainedModel):
         support = prepare_support(support_inputs, support_targets, class_inputs)
         description = self.describe_task(support)
         return self._task(
-            description, Evidence.of(self.embed(support.inputs, description), support.targets, support.named)
+            description, Evidence.of(self.embed(support.inputs, description), support.members, support.named)
         )
 
     def classify(self, query_inputs: Inputs, task: Task) -> Tensor:
@@ -93,12 +93,12 @@ class FewShotModel(FewShotPreTrainedModel):
         """The head for embedded examples. Training, fitting and cross-validation all get theirs here."""
         embeddings, device = evidence.embeddings, evidence.embeddings.device
         named = evidence.is_name.to(device)
-        targets = evidence.targets.to(device) & (evidence.is_example.to(device) | named)[:, None]
+        members = evidence.members.to(device).where(evidence.is_example.to(device) | named)
         with torch.autocast(device.type, enabled=False):
             emphasis = None
             if self.config.inner_layers and self.config.weigh_layers:
-                emphasis = layer_emphasis(embeddings, targets & ~named[:, None], self.encoder.width)
-            statistics = self.estimator(embeddings, targets, named, 1 if emphasis is None else emphasis)
+                emphasis = layer_emphasis(embeddings, members.where(~named), self.encoder.width)
+            statistics = self.estimator(embeddings, members, named, 1 if emphasis is None else emphasis)
             several = evidence.multi_label
             parameters = independent_parameters(statistics, evidence) if several else self.fit_parameters(statistics)
         return Head(parameters, several, emphasis, centers=statistics.prototypes)
@@ -241,7 +241,7 @@ class FewShotModel(FewShotPreTrainedModel):
             return [(task, self.embed(episode.queries, task))]
         support = prepare_support(episode.support_inputs, episode.support_targets, episode.class_inputs)
         description = self.describe_task(support)
-        evidence = Evidence.of(self.embed(support.inputs, description), support.targets, support.named)
+        evidence = Evidence.of(self.embed(support.inputs, description), support.members, support.named)
         queries = self.embed(episode.queries, description)
         others = (resplit(evidence, queries, episode.labels) for _ in range(self.config.resplits))
         return [(self._task(description, known), asked) for known, asked in [(evidence, queries), *others]]

@@ -17,7 +17,17 @@ MULTI_LABEL: Final = "multi_label_classification"  # the `problem_type` under wh
 PACE = 10
 # What a config says about a bound task.
 TASK_SETTINGS = {
-    *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows", "id2label", "label2id")
+    *(
+        "task_shapes",
+        "trainable_task",
+        "problem_type",
+        "label_type",
+        "text_pairs",
+        "class_rows",
+        "id2label",
+        "label2id",
+    ),
+    "example_lines",
 }
 
 
@@ -84,6 +94,7 @@ class FewShotConfig(PreTrainedConfig):
     trainable_task: bool = False
     label_type: Literal["str", "int", "float", "bool"] = "str"
     text_pairs: bool | None = None
+    example_lines: int | None = None  # of the file of examples that was saved with it
     label_names: bool = True  # whether the labels were read as evidence
     tuned: bool = False  # whether the adapters were trained on a classifier's examples
     class_rows: list[int] | None = None  # each class's row of the task, if the classes were put in another order

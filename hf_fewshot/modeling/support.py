@@ -3,19 +3,24 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from .encoder.tokens import Inputs, concatenate, select
 from .heads.evidence import Evidence
+from .heads.membership import Membership
 
 
 class Support(NamedTuple):
     inputs: Inputs
-    targets: Tensor  # [texts, classes] of bool
+    members: Membership
     named: Tensor  # [texts] of bool: which are names of classes, and not examples
     places: Tensor  # [texts]: where each example stood as it was given
+
+    @property
+    def targets(self) -> Tensor:
+        """[texts, classes] of bool."""
+        return self.members.matrix()
 
 
 class Episode(NamedTuple):
@@ -29,14 +34,14 @@ class Episode(NamedTuple):
     source_classes: Tensor | None
 
 
-def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None = None) -> Support:
+def prepare_support(inputs: Inputs, targets: Tensor | Membership, class_inputs: Inputs | None = None) -> Support:
     """Check the arguments of `adapt`. The names of the classes join the examples as further rows."""
     count, device = len(inputs["input_ids"]), inputs["input_ids"].device
-    if targets.ndim != 2 or len(targets) != count:
+    if len(targets.shape) != 2 or targets.shape[0] != count:
         raise ValueError(f"support_targets must have the shape [{count} texts, classes], not {list(targets.shape)}.")
-    if targets.dtype != torch.bool and not ((targets == 0) | (targets == 1)).all():
+    if isinstance(targets, Tensor) and targets.dtype != torch.bool and not ((targets == 0) | (targets == 1)).all():
         raise ValueError("support_targets must hold only 0 and 1.")
-    targets, classes = targets.to(device, torch.bool), targets.shape[1]
+    members, classes = Membership.of(targets).to(device), targets.shape[1]
     if classes < 2:
         raise ValueError(f"A task needs at least two classes, and support_targets has {classes}.")
     if class_inputs is not None:
@@ -44,11 +49,11 @@ def prepare_support(inputs: Inputs, targets: Tensor, class_inputs: Inputs | None
             raise ValueError(f"class_inputs has {len(class_inputs['input_ids'])} texts for {classes} classes.")
         if (present := class_inputs["attention_mask"].bool().any(1)).any():
             inputs = concatenate([inputs, select(class_inputs, present)])
-            targets = torch.cat([targets, torch.eye(classes, dtype=torch.bool, device=device)[present]])
-    if empty := (~targets.any(0)).nonzero().flatten().tolist():
+            members = members.with_texts(present.nonzero().flatten())
+    if empty := (members.sizes() == 0).nonzero().flatten().tolist():
         raise ValueError(f"The classes {empty} have no example. Give them one, or pass class_inputs.")
-    order = _canonical_order(inputs, targets).to(device)
-    return Support(select(inputs, order), targets[order], order >= count, order)
+    order = _canonical_order(inputs, members).to(device)
+    return Support(select(inputs, order), members.select(order), order >= count, order)
 
 
 def resplit(evidence: Evidence, queries: Tensor, labels: Tensor) -> tuple[Evidence, Tensor]:
@@ -66,12 +71,12 @@ def resplit(evidence: Evidence, queries: Tensor, labels: Tensor) -> tuple[Eviden
     return replace(evidence, embeddings=dealt[: len(movable)]), dealt[len(movable) :]
 
 
-def _canonical_order(inputs: Inputs, targets: Tensor) -> Tensor:
+def _canonical_order(inputs: Inputs, members: Membership) -> Tensor:
     mask = inputs["attention_mask"].bool().cpu().numpy()
     arrays = [inputs[key].cpu().numpy() for key in ("input_ids", "token_type_ids") if key in inputs]
-    classes = np.packbits(targets.cpu().numpy(), axis=1)
+    classes = members.lists()
 
-    def content(row: int) -> list[bytes]:
-        return [*(array[row, mask[row]].astype("<i4").tobytes() for array in arrays), classes[row].tobytes()]
+    def content(row: int) -> tuple[list[bytes], list[int]]:
+        return [array[row, mask[row]].astype("<i4").tobytes() for array in arrays], [-own for own in classes[row]]
 
     return torch.tensor(sorted(range(len(mask)), key=content))

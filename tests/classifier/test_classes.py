@@ -66,7 +66,7 @@ def test_a_class_can_be_given_by_its_name_or_description(model, tmp_path):
         (((), None, [2]), "class 2 has no example, and no name"),
         (((), None, {2: "fog"}), "Give those a name or a description"),
         (((), None, "fog"), "not a single string"),
-        ((["fog"], [[0, 0, 1]]), "not a 0 or 1 a class"),
+        ((["fog", "fig"], [[0, 0, 1], [0]]), "equally long"),
         ((["fog", "fig"], [[0], 1]), "labels of one type"),
         ((["fog"], [[None]]), r"a label in labels\[0\] is missing"),
     ],
@@ -125,7 +125,7 @@ def test_a_newer_description_stays(encoder):
     assert_allclose(grown.predict_proba(QUERIES), expected.predict_proba(QUERIES), atol=1e-6)
 
 
-@pytest.mark.parametrize(("labels", "message"), [([[1, 0], [0, 1]], "not a 0 or 1"), ([[], []], "No example has")])
+@pytest.mark.parametrize(("labels", "message"), [([[0, 1], [0, 1]], "same labels"), ([[], []], "No example has")])
 def test_lists_that_teach_nothing_are_refused(encoder, labels, message):
     with pytest.raises(ValueError, match=message):
         FewShotClassifier(encoder).fit(["fig", "bus"], labels, classes={0: "fig", 1: "bus"})

@@ -129,7 +129,7 @@ def test_odd_texts_are_labelled(fitted):
         (TWO, [1, "1"], TypeError, "one type"),
         (TWO, [2, True], TypeError, "one type"),
         (["fig", "bus"], [{"a": 1}, {"b": 1}], TypeError, r"labels\[0\] is of type dict"),
-        (TWO, np.eye(2), ValueError, "labels has 2 columns"),
+        (TWO, 2 * np.eye(2), ValueError, "labels has 2 columns"),
         ("ab", [1, 2], TypeError, "not a single string"),
         (TWO, "ab", TypeError, "not a single string"),
         (set(TWO), [1, 2], TypeError, "not set"),

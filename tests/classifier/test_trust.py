@@ -52,7 +52,8 @@ def test_calibration_finds_the_probabilities_that_the_labels_were_drawn_from(mul
     drawn = torch.eye(4)[expected.multinomial(1, generator=generator)[:, 0]]
     true = expected.bernoulli(generator=generator) if multi_label else drawn
     factor /= 4 if multi_label else 1  # That head's logits are small before calibration.
-    assert (held_out_probabilities(factor * logits, true.bool(), multi_label) - expected).abs().mean() < 0.03
+    parts = zip((factor * logits).split(100), true.bool().split(100), strict=True)
+    assert (torch.cat([own for own, _ in held_out_probabilities(parts, multi_label)]) - expected).abs().mean() < 0.03
 
 
 def test_examples_that_teach_nothing_lower_the_confidence(encoder):

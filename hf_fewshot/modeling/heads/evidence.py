@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..config import is_multi_label
+from .membership import Membership
 
 Task = Mapping[str, Tensor]  # as `adapt` gives it and as a checkpoint stores it
 _COMMON_PARTS = ("emphasis", "centers", "sharpness", "usual_distance")
@@ -18,16 +19,24 @@ class Evidence:
     """Embedded texts and their classes. A text is an example, or a class's name, or else it is left out."""
 
     embeddings: Tensor  # [texts, embedding size]
-    targets: Tensor  # [texts, classes] of bool
+    members: Membership
     is_example: Tensor  # [texts] of bool
     is_name: Tensor  # [texts] of bool
     multi_label: bool = False  # whether each class is told from the rest, and a text may have any number
 
     @classmethod
-    def of(cls, embeddings: Tensor, targets: Tensor, is_name: Tensor | None = None, multi_label: bool = False) -> Self:
+    def of(
+        cls, embeddings: Tensor, targets: Tensor | Membership, is_name: Tensor | None = None, multi_label: bool = False
+    ) -> Self:
         """Every text that is no name is an example."""
-        is_name = torch.zeros_like(targets[:, 0], dtype=torch.bool) if is_name is None else is_name
-        return cls(embeddings, targets.bool(), ~is_name, is_name, multi_label)
+        members = Membership.of(targets)
+        is_name = members.texts.new_zeros(members.shape[0], dtype=torch.bool) if is_name is None else is_name
+        return cls(embeddings, members, ~is_name, is_name, multi_label)
+
+    @property
+    def targets(self) -> Tensor:
+        """[texts, classes] of bool."""
+        return self.members.matrix()
 
     def without(self, held_out: Tensor) -> Self:
         return replace(self, is_example=self.is_example & ~held_out)

@@ -11,7 +11,7 @@ def independent_parameters(statistics: ClassStatistics, evidence: Evidence) -> T
     """
     (embeddings, _, emphasis), count = statistics.origin, int(evidence.is_example.sum())
     mean = evidence.is_example.to(embeddings) @ embeddings / count * emphasis
-    shares = (evidence.targets[evidence.is_example].count_nonzero(0).to(mean) / count).clamp(max=0.9)
+    shares = (evidence.members.where(evidence.is_example).sizes().to(mean) / count).clamp(max=0.9)
     offsets = statistics.prototypes - mean
     directions = statistics.whiten(offsets)
     weights = directions * (2 * (1 - shares) / (directions * offsets).sum(1).clamp(min=1e-6))[:, None]

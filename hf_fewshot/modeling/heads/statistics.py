@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, one_hot
 
 from ..config import PACE, FewShotConfig
+from .membership import Membership
 
 _PART_SIZE = 4096
 _LARGEST_SIZE = 128  # Beyond this many classes or examples a class, the learned rule is not extrapolated.
@@ -28,14 +29,13 @@ class ClassStatistics(NamedTuple):
     squared_length: Tensor  # the mean of the embeddings'
     # [examples, embedding size]: R, such that the shrunk covariance within classes is I + RᵀR. `None` leaves it at I.
     residuals: Tensor | None
-    # What all this was made from: the embeddings, their targets, and the factor that weighs their layers.
-    origin: tuple[Tensor, Tensor, Tensor | int]
+    # What all this was made from: the embeddings, their classes, and the factor that weighs their layers.
+    origin: tuple[Tensor, Membership, Tensor | int]
 
     def examples(self) -> tuple[Tensor, Tensor]:
         """For heads that need more than means: embeddings and one-hot labels, a row for each text of each class."""
-        embeddings, targets, emphasis = self.origin
-        texts, owners = targets.nonzero(as_tuple=True)
-        return embeddings[texts] * emphasis, one_hot(owners, targets.shape[1]).to(embeddings)
+        embeddings, members, emphasis = self.origin
+        return embeddings[members.texts] * emphasis, one_hot(members.classes, members.shape[1]).to(embeddings)
 
     def whiten(self, rows: Tensor) -> Tensor:
         """`rows` times the inverse of that covariance, by the smaller of two equivalent systems."""
@@ -87,10 +87,11 @@ class ClassEstimator(nn.Module):
         self.rule = nn.Parameter(torch.zeros(4, 3)) if config.learn_head else None
 
     def forward(
-        self, embeddings: Tensor, targets: Tensor, named: Tensor | None = None, emphasis: Tensor | int = 1
+        self, embeddings: Tensor, targets: Tensor | Membership, named: Tensor | None = None, emphasis: Tensor | int = 1
     ) -> ClassStatistics:
         """Takes `embeddings` [texts, embedding size], `targets` [texts, classes], and which texts are class names."""
-        count, (texts, classes) = targets.shape[1], targets.nonzero(as_tuple=True)
+        members = Membership.of(targets)
+        count, texts, classes = members.shape[1], members.texts, members.classes
         is_example = torch.ones_like(classes, dtype=torch.bool) if named is None else ~named[texts]
         examples = Examples(embeddings, texts[is_example], classes[is_example], count, emphasis)
         number, sizes, means = len(examples.texts), examples.sizes, examples.means
@@ -122,7 +123,7 @@ class ClassEstimator(nn.Module):
             spread=variance * (1 + uncertainty.mean()) / sharpness,
             squared_length=squared_length,
             residuals=examples.scatter_root() * strength.sqrt() if self.whitening else None,
-            origin=(embeddings, targets, emphasis),
+            origin=(embeddings, members, emphasis),
         )
 
     def _factors(self, classes: int, shots: float, like: Tensor) -> Tensor:
@@ -133,13 +134,13 @@ class ClassEstimator(nn.Module):
 
 
 @torch.no_grad()
-def layer_emphasis(embeddings: Tensor, targets: Tensor, width: int) -> Tensor:
+def layer_emphasis(embeddings: Tensor, targets: Tensor | Membership, width: int) -> Tensor:
     """A factor [embedding size] for each layer's part: the share of its class means' variance that is not noise.
 
     Topics show in the last layer, and wording and style further down. That share is 1 - 1/F in an analysis of variance.
     """
-    texts, owners = targets.nonzero(as_tuple=True)
-    examples = Examples(embeddings, texts, owners, targets.shape[1])
+    members = Membership.of(targets)
+    examples = Examples(embeddings, texts := members.texts, members.classes, members.shape[1])
     means, sizes = examples.means[examples.sizes > 0].unflatten(1, (-1, width)), examples.sizes[examples.sizes > 0]
     if not 1 < len(sizes) < len(texts):
         return embeddings.new_ones(embeddings.shape[1])

@@ -1,0 +1,151 @@
+"""What the commands say of their files, and the ways in which they can write them."""
+
+import json
+import multiprocessing
+import os
+import resource
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from openpyxl import load_workbook
+
+from hf_fewshot import FewShotClassifier
+
+from ..tables.tables import CASES, workbook
+from ..tiny import LABELS, TEXTS
+from .test_commands import CLASSIFY, files, rows, run, workspace  # noqa: F401
+
+
+@pytest.mark.parametrize(
+    "command",
+    [CLASSIFY, ("suggest", *CLASSIFY[1:]), ("fit", "examples.csv", "-o", "saved"), ("evaluate", "examples.csv")],
+)
+def test_the_classes_are_shown_before_the_model_is_needed(command):
+    *_, classes, error = run(*command, "--model", "./nowhere").stderr.splitlines()
+    assert (
+        classes == "Examples by class: " + ", ".join(f"{it} ({LABELS.count(it)})" for it in dict.fromkeys(LABELS)) + "."
+    )
+    assert "not a folder" in error
+
+
+def test_named_classes_leave_a_full_category_column_alone(encoder):
+    Path("shop.csv").write_text("text,category\npear,food\nsnow,other\n")
+    result = run("classify", "shop.csv", "--class", "pear", "--class", "snow", "--model", encoder)
+    assert [(row["category"], row["prediction"]) for row in rows(result.stdout)] == [
+        ("food", "pear"),
+        ("other", "snow"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "advice", "value"),
+    [
+        ("classify book.xlsx --examples examples.csv", "--sheet", "1"),
+        ("classify inbox.csv --examples book.xlsx", "--examples-sheet", "1"),
+        ("evaluate examples.csv --test book.xlsx", "--test-sheet", "1"),
+        ("classify inbox.csv --examples {}/multi_hot_lists.jsonl", "--label-separator", ";"),
+        ("classify {}/jira_repeated_columns.csv --label-column 3", "--text-column", "1"),
+        (
+            "classify inbox.csv --examples {}/qualtrics_three_header_rows.csv --label-column 5",
+            "--examples-header-rows",
+            "3",
+        ),
+    ],
+)
+def test_the_flag_that_is_advised_works(encoder, command, advice, value):
+    examples = [["text", "label"], *zip(TEXTS, LABELS, strict=True)]
+    workbook(One=examples, Two=examples).save("book.xlsx")
+    args = [*(word.format(CASES) for word in command.split()), "--model", encoder]
+    assert f" {advice}" in run(*args).stderr
+    result = run(*args, advice, value)
+    assert (result.exit_code, advice in result.stderr) == (0, False)
+
+
+def test_csv_for_excel_has_a_mark_and_the_inputs_separator(encoder):
+    Path("inbox.csv").write_text("id;text\n1;café, fig\n", "utf-8-sig")
+    plain = run(*CLASSIFY, "--model", encoder)
+    assert plain.stdout.startswith('id,text,prediction,confidence\n1,"café, fig",')
+    assert "a byte-order mark and ';' between cells, and the output is plain CSV" in plain.stderr
+    assert "--for-excel" in plain.stderr
+    assert "--for-excel" not in run(*CLASSIFY, "--model", encoder, "--for-excel", "-o", "out.csv").stderr
+    assert Path("out.csv").read_bytes().startswith("\ufeffid;text;prediction;confidence\r\n1;café, fig;".encode())
+
+
+def test_json_has_null_for_what_is_not_a_number(encoder):
+    pq.write_table(pa.table({"text": ["fig"], "a": [float("nan")], "b": [[float("inf"), 1.5]]}), "in.parquet")
+    run("classify", "in.parquet", *CLASSIFY[2:], "--model", encoder, "-o", "out.jsonl")
+    row = json.loads(Path("out.jsonl").read_text())
+    assert (row["a"], row["b"]) == (None, [None, 1.5])
+
+
+def test_a_flag_cuts_what_excel_cannot_hold(encoder):
+    pd.DataFrame({"text": ["fig " * 9000, "bus"]}).to_csv("inbox.csv", index=False)
+    args = (*CLASSIFY, "--model", encoder, "-o", "out.xlsx")
+    assert run(*args).stderr.endswith("give --cut-long-cells.\n")
+    assert "cut to what Excel holds: 1, the first at inbox.csv, line 2" in run(*args, "--cut-long-cells").stderr
+    assert [len(cell.value) for cell in load_workbook("out.xlsx").active["A"]] == [4, 32_767, 3]
+
+
+@pytest.mark.parametrize(("lines", "place"), [(1, "out.csv: File too large"), (200, "rows of inbox.csv are kept")])
+def test_a_full_disk_is_named(encoder, lines, place):
+    Path("inbox.csv").write_text("text\n" + "".join(f"{line} {'fig ' * 25_000}\n" for line in range(lines)))
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, usual[1]))
+    try:
+        result = run(*CLASSIFY, "--model", encoder, "-o", "out.csv")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (result.exit_code, place in result.stderr.splitlines()[-1]) == (2, True)
+
+
+def test_too_little_memory_for_torch_is_one_message(encoder, monkeypatch):
+    monkeypatch.setattr(FewShotClassifier, "fit", lambda *_, **__: torch.empty(2**60, dtype=torch.uint8))
+    result = run(*CLASSIFY, "--model", encoder)
+    assert (result.exit_code, "Error: there is not enough memory" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("counted", [True, False], ids=["counted", "saved by 0.1"])
+@pytest.mark.parametrize("lines", [0, 1, 7])
+def test_adding_to_examples_that_were_cut_short_writes_nothing(encoder, counted, lines):
+    run("fit", "examples.csv", "-o", "saved", "--model", encoder, "--include-examples")
+    config = json.loads(Path("saved/config.json").read_text())
+    Path("saved/config.json").write_text(json.dumps(config if counted else config | {"example_lines": None}))
+    (path := Path("saved/fewshot_examples.jsonl")).write_text("".join(path.read_text().splitlines(True)[:lines]))
+    before = files()
+    result = run("fit", "examples.csv", "-o", "saved", "--add")
+    assert (result.exit_code, "fewshot_examples.jsonl is damaged" in result.stderr, files()) == (2, True, before)
+
+
+def test_a_class_with_no_example_is_no_damage_in_an_older_classifier(encoder):
+    run("fit", "examples.csv", "-o", "saved", "--model", encoder, "--include-examples", "--class", "ship")
+    config = json.loads(Path("saved/config.json").read_text())
+    Path("saved/config.json").write_text(json.dumps(config | {"example_lines": None}))
+    assert run("fit", "examples.csv", "-o", "saved", "--add").exit_code == 0
+
+
+def test_additions_at_the_same_time_are_all_kept(encoder):
+    def add(word):
+        Path(f"{word}.csv").write_text(f"text,label\n{word},fruit\n")
+        os._exit(run("fit", f"{word}.csv", "-o", "saved", "--add").exit_code)
+
+    run("fit", "examples.csv", "-o", "saved", "--model", encoder, "--include-examples")
+    before = set(files())
+    processes = [multiprocessing.get_context("fork").Process(target=add, args=[it]) for it in ("fig", "lime", "plum")]
+    for step in ("start", "join"):
+        for process in processes:
+            getattr(process, step)()
+    added = FewShotClassifier.from_pretrained("saved").examples_[len(TEXTS) :]
+    assert (sorted(text for text, _ in added), set(Path("saved").iterdir()) <= before) == (
+        ["fig", "lime", "plum"],
+        True,
+    )
+
+
+def test_evaluate_says_that_no_test_label_is_a_class(encoder):
+    test = CASES / "test_labels_all_minus_one.jsonl"
+    result = run("evaluate", CASES / "examples_numbered.jsonl", "--test", test, "--model", encoder)
+    assert (result.exit_code, result.stdout, "No test label is a known class" in result.stderr) == (2, "", True)
