@@ -50,6 +50,7 @@ nav:
       - upgrading.md
   - Guides:
       - command-line.md
+      - corrections.md
       - demo.md
       - classifier.md
       - trust.md
