@@ -138,9 +138,11 @@ def _further_rows(names: Cells, *rows: Cells) -> int:
 
 def _heads(row: Cells, names: Cells, body: Sequence[Cells]) -> bool:
     """Whether it is a further row of the header: in no column like the rows below, and in several unlike them."""
+    if not all(word_count(cell) for cell in row if cell):
+        return False
     signs, new_value = 0.0, False
     for place, (name, cell) in enumerate(zip_longest(names, row, fillvalue="")):
-        if not (others := _column(body, place)):
+        if len(others := _column(body, place)) < 2:
             continue
         if (cell in others and len(set(others)) > 1) or (_are_codes(others) and _is_like(cell, others)):
             return False
