@@ -153,8 +153,8 @@ def test_a_signal_between_two_chunks_damages_nothing(encoder, monkeypatch, numbe
 
     Path("inbox.csv").write_text("text\n" + "fig\n" * 2100)
     Path("out.csv").write_text("an earlier result")
-    before, real = files(), Labeller.batches
-    monkeypatch.setattr(Labeller, "batches", best)
+    before, real = files(), Labeller.chunks
+    monkeypatch.setattr(Labeller, "chunks", best)
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     result = run(*CLASSIFY, "--model", encoder, "-o", "out.csv")
     signal.signal(signal.SIGINT, usual)
