@@ -132,6 +132,8 @@ def _votes(rows: list[Cells]) -> int:
 
 
 def _further_rows(names: Cells, *rows: Cells) -> int:
+    if not rows or max(map(word_count, rows[0]), default=0) < 2:  # Single words are as likely to be data.
+        return 0
     counts = (count for count in range(_FURTHER_ROWS, 0, -1) if len(rows) > count + 1)
     return next((count for count in counts if all(_heads(row, names, rows[count:]) for row in rows[:count])), 0)
 
