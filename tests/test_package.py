@@ -1,5 +1,6 @@
 """The package as users get it: installed outside the checkout, and as its docs show it."""
 
+import ast
 import csv
 import os
 import re
@@ -7,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -83,3 +85,16 @@ def test_the_python_examples_in_the_docs_print_what_they_say(page, tmp_path, mon
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     printed, promised = run_example(code)
     assert printed == promised
+
+
+def test_no_package_uses_the_underscore_names_of_another():
+    defined, used = defaultdict(set), []
+    for file in ROOT.glob("hf_fewshot/*/**/*.py"):
+        package = file.relative_to(ROOT).parts[1]
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            name = getattr(node, "name", None) or getattr(node, "attr", None) or getattr(node, "id", "")
+            if re.match("_[^_]", name):
+                is_use = isinstance(node, ast.alias) or isinstance(getattr(node, "ctx", None), ast.Load)
+                used.append((package, name)) if is_use else defined[name].add(package)
+    del defined["_modules"]  # It is PyTorch's.
+    assert [(package, name) for package, name in used if defined[name] and package not in defined[name]] == []

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -17,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted
 from ..hub.card import measured
 from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import REPLACEABLE_FILES
-from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import staged_checkpoint
 from ..hub.upload import upload
 from ..modeling import FewShotModel, load_model
@@ -33,6 +32,7 @@ from .fitted import Fitted
 from .fitting import learn_task
 from .inference import Chunk, Labeller, check_pairs, fork_safe
 from .labels import as_labels, store_classes, stored_classes
+from .readability import default_model
 from .scores import compare
 from .sharing import shared_view, with_own_adapters
 from .validation import check_classes, check_count, check_descriptions, check_examples, check_texts, split_examples
@@ -45,7 +45,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     Args:
         model: A shipped name, a Hub id or folder with a plain encoder or a checkpoint, or a loaded model, which is
-            left as it is.
+            left as it is. By default `tart-e5`, or `tart-multilingual` if the examples are not in English.
         label_names: Whether labels that are words count as evidence about their classes, beside the examples.
         descriptions: A sentence about each class, or some of them, by label. It counts in the same way.
         tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and a little stronger.
@@ -279,7 +279,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         tune_steps = check_count(self.tune_steps, "tune_steps", 0)
         check_backend(self.backend)
         with torch.inference_mode(False), fork_safe():
-            model = self._view(earlier.model, is_ours=False) if earlier else self._load()
+            model = (
+                self._view(earlier.model, is_ours=False) if earlier else self._load(examples.texts or examples.names)
+            )
             model = with_own_adapters(model) if tune_steps else model
             known = earlier.embeddings_for(model) if earlier else {}
             task, embedded = learn_task(model, examples, tune_steps, self.progress, known)
@@ -289,13 +291,13 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self.fitted_ = Fitted(model, list(zip(examples.texts, examples.labels, strict=True)), used, embedded)
         return self
 
-    def _load(self) -> FewShotModel:
+    def _load(self, texts: Sequence[Text] = ()) -> FewShotModel:
         if isinstance(self.model, FewShotModel):
             return self._view(self.model, is_ours=False)
         if not isinstance(self.model, str | os.PathLike | None):
             kind = type(self.model).__name__
             raise TypeError(f"model must be a Hub id, a folder or an hf-fewshot model, not {kind}.")
-        with opened(DEFAULT_MODEL if self.model is None else self.model, {}) as checkpoint:
+        with opened(default_model(texts) if self.model is None else self.model, {}) as checkpoint:
             return self._view(load_model(checkpoint), is_ours=True)
 
     def _view(self, model: FewShotModel, is_ours: bool) -> FewShotModel:

@@ -15,12 +15,16 @@ _PART_SIZE = 64  # texts that are compared with all the examples at once
 
 
 class Neighbor(NamedTuple):
+    """An example, and how like the text it is."""
+
     text: Text
     label: Target
     similarity: float  # a cosine, where 0 is as alike as two examples are on average
 
 
 class Explanation(NamedTuple):
+    """A text's label, the class that came second, and the nearest examples."""
+
     label: Target
     confidence: float
     runner_up: Label | None

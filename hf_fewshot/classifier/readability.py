@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from ..hub.shipped import MULTILINGUAL_MODEL
+from ..hub.shipped import DEFAULT_MODEL, MULTILINGUAL_MODEL
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Inputs, Text, tokenize
 from ..notes import notify
@@ -16,10 +16,21 @@ from ..notes import notify
 # How many times likelier than English another language is. Up to a tenth of English product titles and commit messages
 # pass for `_LIKELY`, so among fewer such texts than that only the `_SURE` ones count.
 _LIKELY, _SURE, _DOUBTFUL_SHARE = 30, 3000, 0.15
+_FOREIGN_SHARE, _SAMPLE = 0.25, 200  # The multilingual model is weaker on English, so a few texts do not call for it.
 _CHARACTERS = 200  # tell a text's language
 _ENGLISH_WORDS = "yesterday the government built beautiful bridges"
 _MULTILINGUAL_VOCABULARY = 100_000
 _ADVICE = f'Fit with model="{MULTILINGUAL_MODEL}", which reads 50 languages and emoji.'
+
+
+def default_model(*groups: Sequence[Text]) -> str:
+    """The shipped model for these groups of texts, such as the examples and the pile."""
+    for texts in groups:
+        sample = texts[:: 1 + len(texts) // _SAMPLE]
+        if sum(_foreign_odds(text) > _LIKELY for text in sample) > _FOREIGN_SHARE * len(sample):
+            notify("multilingual", f"Many texts are not in English, so the model is {MULTILINGUAL_MODEL}.")
+            return MULTILINGUAL_MODEL
+    return DEFAULT_MODEL
 
 
 class TextCheck:

@@ -14,6 +14,8 @@ _ODDS = 3  # how many times likelier another label must be than the given one
 
 
 class Suspect(NamedTuple):
+    """An example that the others would give another label."""
+
     position: int  # among the examples
     text: Text
     label: Target
@@ -22,6 +24,8 @@ class Suspect(NamedTuple):
 
 
 class Repeat(NamedTuple):
+    """A text that is an example under several labels."""
+
     positions: list[int]
     text: Text
     labels: list[Target]  # at those positions

@@ -8,6 +8,8 @@ from .audit import Repeat, Suspect
 
 
 class ClassScore(NamedTuple):
+    """One class's precision and recall, and how many texts have it."""
+
     label: Label
     precision: float | None  # `None` if no text was given the class
     recall: float | None  # `None` if no text has it
@@ -15,12 +17,16 @@ class ClassScore(NamedTuple):
 
 
 class Confusion(NamedTuple):
+    """How many texts of one class were taken for another."""
+
     label: Label
     taken_for: Label
     size: int
 
 
 class Coverage(NamedTuple):
+    """The share of texts that reach a confidence, and the accuracy on those."""
+
     min_confidence: float
     share: float  # of the texts, which reach that confidence
     accuracy: float  # on those

@@ -187,6 +187,7 @@ class FewShotModel(FewShotPreTrainedModel):
         """Add the method's own modules."""
 
     def build_encoder(self, backbone: PreTrainedModel) -> TextEncoder:
+        """What turns tokens into embeddings."""
         return TextEncoder(self.config, backbone)
 
     def describe_task(self, support: Support) -> Task:
@@ -217,6 +218,7 @@ class FewShotModel(FewShotPreTrainedModel):
         return logits[0], loss
 
     def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
+        """That of one batch of queries."""
         return nn.functional.cross_entropy(logits, labels)
 
     def fresh_task(self, classes: int) -> Task:

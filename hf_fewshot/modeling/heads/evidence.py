@@ -39,6 +39,7 @@ class Evidence:
         return self.members.matrix()
 
     def without(self, held_out: Tensor) -> Self:
+        """`held_out` [texts] marks the examples to leave out."""
         return replace(self, is_example=self.is_example & ~held_out)
 
 

@@ -19,6 +19,8 @@ _LONE_NAME_REACH = 0.6  # Names differ more than class means do, so a class with
 
 
 class ClassStatistics(NamedTuple):
+    """The classes' means, sizes and spread, from which a method fits its parameters."""
+
     prototypes: Tensor  # [classes, embedding size]: the class means
     sizes: Tensor  # [classes]: in examples, a name being worth some number of them
     # [classes]: a mean of n examples is off by noise of squared length σ²/n, which adds to its squared norm and to its

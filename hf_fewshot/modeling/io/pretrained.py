@@ -107,6 +107,7 @@ class FewShotPreTrainedModel(PreTrainedModel):
 
     @property
     def longest_text(self) -> int:
+        """The largest `max_length` that the encoder allows."""
         return self.encoder.positions - len(self.config.prefix_ids or ())
 
     def set_max_length(self, max_length: int) -> None:
