@@ -83,8 +83,8 @@ def hub(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def minilm_folder():
-    """The shipped models' encoder in the real cache, in a folder that is named after its commit."""
-    return Path(FewShotClassifier().fit(TEXTS, LABELS).model_.base_folder)
+    """MiniLM in the real cache, in a folder that is named after its commit."""
+    return Path(FewShotClassifier("tart-minilm").fit(TEXTS, LABELS).model_.base_folder)
 
 
 @pytest.fixture

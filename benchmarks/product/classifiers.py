@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from benchmarks.common import ENCODER
-from hf_fewshot import FewShotClassifier
+from hf_fewshot import BertForProtoNet, FewShotClassifier
 
 MAX_LENGTH = 128
 
@@ -55,11 +55,11 @@ class SetFit:
     `max_steps` cuts the training short, for timing it.
     """
 
-    def __init__(self, max_steps: int = -1) -> None:
-        self.max_steps = max_steps
+    def __init__(self, max_steps: int = -1, encoder: str = ENCODER, prefix: str = "") -> None:
+        self.max_steps, self.encoder, self.prefix = max_steps, encoder, prefix
 
     def fit(self, texts: list[str], labels: list[str]) -> Self:
-        self.model = SetFitModel.from_pretrained(ENCODER)
+        self.model, texts = SetFitModel.from_pretrained(self.encoder), [self.prefix + text for text in texts]
         if mixed := self.model.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported():
             self.model.model_body[0].auto_model.set_attn_implementation("eager")
         self.model.model_body.max_seq_length = MAX_LENGTH
@@ -77,7 +77,7 @@ class SetFit:
         return self
 
     def predict_proba(self, texts: list[str]) -> Any:
-        return self.model.predict_proba(texts, as_numpy=True)
+        return self.model.predict_proba([self.prefix + text for text in texts], as_numpy=True)
 
 
 def tfidf() -> Any:
@@ -92,7 +92,9 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "logistic": Logistic,
     "margin": Margin,
     "setfit": SetFit,
-    "frozen": partial(_ours, ENCODER, label_names=False),
+    "setfit-e5": partial(SetFit, encoder="intfloat/e5-small-v2", prefix="query: "),
+    "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
+    "tart-e5": partial(_ours, "tart-e5"),
     "tart-minilm": partial(_ours, "tart-minilm"),
     "numbers": partial(_ours, "tart-minilm", label_names=False),
     "onnx-int8": partial(_ours, "tart-minilm", backend="onnx-int8"),

@@ -11,6 +11,7 @@ from ..modeling import FewShotModel
 from ..modeling.base import Task
 from ..modeling.encoder.tokens import Inputs, length_batches, select, tokenize
 from ..modeling.heads.names import readable_names, tokenize_classes
+from ..modeling.support import prepare_support
 from ..tables.extraction import Examples
 from .suites import Draw
 
@@ -31,17 +32,17 @@ class Scorer:
         rows = sorted({row for draw in draws for row in (*draw.support, *draw.queries)})
         self.places = {row: place for place, row in enumerate(rows)}
         self.inputs = tokenize(self.model.tokenizer, [self.texts[row] for row in rows], self.model.config.max_length)[0]
-        predictions, any_task = [], None
+        predictions, description = [], None
         for draw in draws:
             classes, positions = self.labels[list(draw.support)].unique(return_inverse=True)
             targets, names = torch.eye(len(classes), dtype=torch.bool)[positions], self._names(classes)
             if not self.model.embeds_without_task:
                 logits = self._logits(draw, self.model.adapt(self._inputs(draw.support), targets, names))
             else:
-                if any_task is None:
-                    any_task = self.model.adapt(self._inputs(draw.support), targets)
-                    self._embed(set(rows), any_task)
-                logits = self._logits_of_embedded(draw, targets, names, any_task)
+                if description is None:
+                    description = self.model.describe_task(prepare_support(self._inputs(draw.support), targets))
+                    self._embed(set(rows), description)
+                logits = self._logits_of_embedded(draw, targets, names, description)
             if not logits.isfinite().all():
                 raise ValueError(f"'{self.model.name_or_path}' gives scores that are not numbers. Did it diverge?")
             predictions.append(classes[logits.argmax(1).cpu()].numpy())

@@ -31,10 +31,10 @@ def means(results: Sequence[Result], tasks: Sequence[str], shots: Sequence[int],
 
 
 def differences(results: Sequence[Result], tasks: Sequence[str], shots: Sequence[int]) -> str:
-    """Each model less each one before it, draw by draw."""
+    """Each model minus each one before it, draw by draw."""
     rows = []
     for earlier, later in combinations(results, 2):
-        row = [f"{later.name} less {earlier.name}"]
+        row = [f"{later.name} minus {earlier.name}"]
         for count in shots:
             if any(earlier.cells[task][f"{count}"]["data"] != later.cells[task][f"{count}"]["data"] for task in tasks):
                 raise ValueError(f"{earlier.name} and {later.name} were scored on different draws.")

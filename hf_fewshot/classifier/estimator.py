@@ -24,6 +24,7 @@ from ..modeling.devices import find_device
 from ..modeling.encoder.tokens import Text
 from ..modeling.io.loading import opened
 from ..modeling.io.saving import write_checkpoint
+from ..modeling.registry import untrained_head
 from ..runtime.decisions import DecisionRule, margins
 from .backends import check_backend, read_graph, write_export
 from .examples import Examples, TrainingSet, read_examples, write_examples
@@ -215,7 +216,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         check_backend(backend := classifier.backend)
         options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         checkpoint = Checkpoint(model, revision, subfolder, **options)
-        view = classifier._view(load_model(checkpoint), is_ours=True)
+        view = classifier._view(load_model(checkpoint, **untrained_head(checkpoint)), is_ours=True)
         if revision or subfolder or any(options.values()):  # The name alone would not find it again for `fit`.
             classifier.model = copy.deepcopy(view)
         if view.task:
@@ -298,7 +299,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             kind = type(self.model).__name__
             raise TypeError(f"model must be a Hub id, a folder or an hf-fewshot model, not {kind}.")
         with opened(default_model(texts) if self.model is None else self.model, {}) as checkpoint:
-            return self._view(load_model(checkpoint), is_ours=True)
+            return self._view(load_model(checkpoint, **untrained_head(checkpoint)), is_ours=True)
 
     def _view(self, model: FewShotModel, is_ours: bool) -> FewShotModel:
         return shared_view(model, self.max_length, find_device(self.device), is_ours)

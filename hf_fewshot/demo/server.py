@@ -4,12 +4,16 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import gradio as gr
 
 from ..classifier import FewShotClassifier
+from ..classifier.readability import default_model
+from ..hub.shipped import DEFAULT_MODEL
+from ..modeling import FewShotModel
 from . import limits
 from .page import build_page
 from .sheet import Learner
@@ -19,9 +23,14 @@ _VISITS = 200  # Past this, the one that has been idle longest is dropped.
 
 
 def load_learner(model: str | os.PathLike[str] | None) -> Learner:
-    """The model is loaded once, now. All fits share it, so they need no network."""
-    loaded = FewShotClassifier(model).fit(["one", "two"], [1, 2]).fitted_.model
-    return lambda texts, labels: FewShotClassifier(loaded).fit(texts, labels)
+    """A model is loaded once, and all fits share it. With no `model`, each takes the one for its texts' language."""
+
+    @cache
+    def load(name: str | os.PathLike[str]) -> FewShotModel:
+        return FewShotClassifier(name).fit(["one", "two"], [1, 2]).fitted_.model
+
+    load(model or DEFAULT_MODEL)
+    return lambda texts, labels: FewShotClassifier(load(model or default_model(texts))).fit(texts, labels)
 
 
 @contextmanager

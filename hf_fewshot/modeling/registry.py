@@ -9,8 +9,10 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from ..hub.checkpoint import Checkpoint
 from ..hub.shipped import DEFAULT_MODEL, FOLDER
 from .base import FewShotModel
+from .encoder.backbones import find_backbone
 from .grad2task import BertForGrad2Task
 from .io.loading import load
+from .io.untrusted import encoder_config
 from .protonet import BertForProtoNet
 from .tart import BertForTART
 
@@ -52,6 +54,14 @@ def load_model(checkpoint: Checkpoint, **options: Any) -> FewShotModel:
     """Load a checkpoint as the method that saved it, and a plain encoder as a ProtoNet."""
     name = checkpoint.config["model_type"]
     return load(find_method(name) if name in (*METHODS, *BASELINES) else BertForProtoNet, checkpoint, **options)
+
+
+def untrained_head(checkpoint: Checkpoint) -> dict[str, Any]:
+    """For a plain transformer, the settings of the shipped heads that help with no training."""
+    if checkpoint.is_ours or not find_backbone(checkpoint.config["model_type"]).adapter_sites:
+        return {}
+    depth = encoder_config(checkpoint.config).num_hidden_layers
+    return {"inner_layers": sorted({depth // 2, depth - 2, depth - 1} - {-1, 0}), "whitening": 25}
 
 
 for _name in METHODS:

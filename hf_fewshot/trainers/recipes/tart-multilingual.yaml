@@ -1,0 +1,10 @@
+# The shipped tart-multilingual: TART's head on protonet-multilingual's encoder. The head keeps its starting values.
+extends: protonet-multilingual
+stages:
+  base: {}
+  final:
+    method: tart
+    after: base
+    train: false
+    name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
+    save_small: true
