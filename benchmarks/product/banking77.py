@@ -63,7 +63,7 @@ def main(data: Path) -> None:
         for examples, baseline in zip(draws, frozen, strict=True):
             write("examples.csv", [["text", "label"], *([row["text"], row["label"]] for row in examples)])
             for model in ("ProtoNet", "Grad2Task", "TART"):
-                figures = classify(ENCODER if model == "ProtoNet" else model, test)
+                figures = classify(model, test)
                 for measure, value in (figures | {"above_frozen": figures["accuracy"] - baseline}).items():
                     runs[model][measure].append(value)
     results = {

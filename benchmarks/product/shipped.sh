@@ -16,33 +16,44 @@ peer() { python -m benchmarks.product.peers "$1" "$2" --data "$data" -o "results
 # variant NAME MODEL SETTINGS saves MODEL with other settings, given as Python's keyword arguments.
 variant() { python -c "from hf_fewshot import BertForProtoNet as M; M.from_pretrained('$2', $3).save_pretrained('runs/$1')"; }
 
+six=(--task clinc150 --task consumer_complaints --task tweet_emotion --task tweet_hate --task tweet_sentiment --task yahoo_answers)
+heads() { python -m benchmarks.product.heads "$data" "$1" "results/heads-$2"; }
+
+part-e5() { train tart-e5 tart-e5; }
+part-multilingual() { train tart-multilingual tart-multilingual; }
+part-heads() {
+    heads ./runs/tart-e5/base e5
+    heads $minilm minilm
+    python -m hf_fewshot benchmark dev --data "$data" -o results/dev-wide --label-names --shots 1 --shots 8 --model tart-minilm
+}
+
 part-tart() { train tart-minilm tart-minilm; }
 
 # Its own first stage would repeat the one above.
 part-grad2task() { train grad2task-minilm grad2task-minilm --stage final final.after=$base; }
 
 part-choose() {
-    names dev --shots 1 --shots 8 --model tart-minilm=runs/tart-minilm/final --model base=$base
-    numbers dev --shots 1 --shots 8 --model frozen=$minilm --model tart-minilm=runs/tart-minilm/final
+    names dev "${six[@]}" --shots 1 --shots 8 --model tart-minilm=runs/tart-minilm/final --model base=$base
+    numbers dev "${six[@]}" --shots 1 --shots 8 --model frozen=$minilm --model tart-minilm=runs/tart-minilm/final
 }
 
-part-choose-grad2task() { names dev --shots 1 --shots 8 --model grad2task-minilm=runs/grad2task-minilm/final; }
+part-choose-grad2task() { names dev "${six[@]}" --shots 1 --shots 8 --model grad2task-minilm=runs/grad2task-minilm/final; }
 
 part-ingredients() {
     variant layers $minilm "inner_layers=[2, 3, 4, 5]"
     variant untrained $minilm "inner_layers=[2, 3, 4, 5], whitening=25"
-    names dev --shots 1 --shots 8 --model frozen=$minilm --model runs/layers --model runs/untrained
+    names dev "${six[@]}" --shots 1 --shots 8 --model frozen=$minilm --model runs/layers --model runs/untrained
 }
 
 part-short-runs() {
     train short protonet-minilm max_steps=200
     train no-distillation protonet-minilm max_steps=200 distillation=0
     train no-derived-tasks protonet-minilm max_steps=200 "derived_tasks={}"
-    names dev --shots 1 --shots 8 --model runs/short --model runs/no-distillation --model runs/no-derived-tasks
+    names dev "${six[@]}" --shots 1 --shots 8 --model runs/short --model runs/no-distillation --model runs/no-derived-tasks
 }
 
 part-encoders() {
-    names dev --shots 1 --shots 8 --model multilingual=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 \
+    names dev "${six[@]}" --shots 1 --shots 8 --model multilingual=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 \
         --model mpnet=sentence-transformers/all-mpnet-base-v2
 }
 
@@ -50,6 +61,18 @@ part-encoders() {
 part-unseen() {
     names unseen --model tart-minilm
     numbers unseen --model tart-minilm --model frozen=$minilm
+}
+
+part-unseen-e5() {
+    names unseen --draws 3 --model tart-e5
+    numbers unseen --draws 3 --shots 8 --model tart-e5
+}
+
+part-unseen-multilingual() { names unseen --draws 3 --shots 8 --model tart-multilingual; }
+
+part-languages() {
+    python -m benchmarks.product.languages "$data" results/multilingual
+    python -m benchmarks.product.languages "$data" results/multilingual plain=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 }
 
 part-unseen-grad2task() {
@@ -64,14 +87,20 @@ part-paper-tasks() {
     numbers grad2task --draws 5 --test-rows 400 --model tart-minilm
 }
 
+part-paper-tasks-e5() { names grad2task --draws 5 --test-rows 400 --shots 4 --shots 16 --model tart-e5; }
+
 confidence() { for name in "$@"; do peer unseen "$name" confidence --shots 8 --draws 2; done; }
-part-confidence() { confidence tart-minilm logistic margin setfit; }
+part-part-paper-tasks-e5() { names grad2task --draws 5 --test-rows 400 --shots 4 --shots 16 --model tart-e5; }
+
+confidence() { confidence tart-minilm logistic margin setfit; }
 part-int8() { confidence tart-minilm onnx-int8; }
 
 # These are timed.
 timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
 part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
 part-setfit() { timed setfit; }
+part-peers-e5() { timed tart-e5; }
+part-setfit-e5() { timed setfit-e5; }
 part-tuned() { timed tuned; }
 
 for part in "${@:2}"; do "part-$part"; done

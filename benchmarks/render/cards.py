@@ -5,26 +5,30 @@ from pathlib import Path
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from benchmarks.render.comparisons import FOLDER, SHOTS, TRAINING, curves, kinds, mean, read
+from benchmarks.common import RESULTS
+from benchmarks.render.comparisons import FOLDER, SHOTS, TRAINING, curves, kinds, languages, mean, read
 from hf_fewshot.benchmark.tables import table
 from hf_fewshot.hub.checksum import with_checksum
 from hf_fewshot.hub.filenames import CARD_FILE, TRAINING_FILE, WEIGHTS_FILE
-from hf_fewshot.hub.shipped import shipped_folders
+from hf_fewshot.hub.shipped import MULTILINGUAL_MODEL, shipped_folders
 
 METHODS = {
     "tart": "TART (Lei, Zhang, He, Chen and Lu, ACL 2023)",
     "grad2task": "Grad2Task (Wang, Wang, Rudzicz and Brudno, NeurIPS 2021)",
 }
+LANGUAGE_ROWS = ["its encoder alone=multilingual/plain", "with no model given=multilingual/default"]
 
 
 def card(folder: Path) -> str:
     name = folder.name
     config, final = (json.loads((folder / file).read_text()) for file in ("config.json", TRAINING_FILE))
     rows = [f"with label names=unseen-names/{name}", f"with numbers=unseen-numbers/{name}"]
-    rows.append("the frozen encoder=unseen-numbers/frozen")
+    rows = [row for row in rows if (RESULTS / f"{row.partition('=')[2]}.json").exists()]
+    rows.append("frozen MiniLM=unseen-numbers/frozen")
+    multilingual = name == MULTILINGUAL_MODEL
     result = read(rows)["with label names"]
     metadata = ModelCardData(
-        language="en",
+        language="multilingual" if multilingual else "en",
         license="apache-2.0",
         library_name="hf-fewshot",
         pipeline_tag="text-classification",
@@ -56,7 +60,8 @@ def card(folder: Path) -> str:
             stages=[final["started_from"], final],
             sets=table(["set", "kind", "made and labelled by", "licence"], sets),
             curves=curves("accuracy", *rows),
-            kinds=kinds(*rows),
+            kinds=kinds(name, *rows),
+            languages=multilingual and languages(*LANGUAGE_ROWS),
         ).content
     )
 

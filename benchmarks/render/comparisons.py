@@ -12,16 +12,23 @@ from benchmarks.common import RESULTS
 from hf_fewshot.benchmark.intervals import summary
 from hf_fewshot.benchmark.results import Result
 from hf_fewshot.benchmark.tables import figure, table
+from hf_fewshot.trainers.recipe import read_recipe
 
 FOLDER = Path(__file__).parent
 TRAINING = yaml.safe_load((FOLDER / "training_sets.yaml").read_text("utf-8"))
-TRAINED_KINDS = {kind for kind, _, _ in TRAINING["sets"].values()}
-SHOTS = 8
+SHOTS, DRAWS = 8, 3  # of the headline
 
 
 def read(references: Sequence[str]) -> dict[str, Result]:
+    """Of the unseen suite only the headline's draws are kept, so that a model has one figure in every table."""
     parts = (reference.split("=") for reference in references)
-    return {heading: Result.read(RESULTS / f"{path}.json") for heading, path in parts}
+    results = {heading: Result.read(RESULTS / f"{path}.json") for heading, path in parts}
+    for result in results.values():
+        if result.protocol["suite"] == "unseen":
+            for cell in (cell for task in result.cells.values() for cell in task.values()):
+                for figures in (value for value in cell.values() if isinstance(value, dict)):
+                    del figures["draws"][DRAWS:]
+    return results
 
 
 def mean(result: Result, shots: int, metric: str = "accuracy", tasks: Sequence[str] = ()) -> dict[str, float]:
@@ -88,17 +95,36 @@ def peers(*references: str) -> str:
         ]
         for heading, result in results.items()
     ]
-    return table(["", "accuracy, %", "macro F1, %", f"accuracy less {next(iter(results))}'s", "seconds to fit"], rows)
+    return table(["", "accuracy, %", "macro F1, %", "lead over the first row", "seconds to fit"], rows)
 
 
-def kinds(*references: str) -> str:
-    """The unseen tasks one by one, apart for those with and without a training task of their kind."""
+def kinds(recipe: str, *references: str) -> str:
+    """The unseen tasks one by one, apart for those of a kind that `recipe` trains on."""
+    trained_kinds = {TRAINING["sets"][task][0] for task in read_recipe(recipe)[0].settings["tasks"]}
     results, rows = read(references), []
     for trained, heading in ((True, "mean, kinds trained on"), (False, "mean, other kinds")):
-        tasks = [task for task, kind in TRAINING["kinds"].items() if (kind in TRAINED_KINDS) == trained]
+        tasks = [task for task, kind in TRAINING["kinds"].items() if (kind in trained_kinds) == trained]
         for name, kind, group in [*((task, TRAINING["kinds"][task], [task]) for task in tasks), (heading, "", tasks)]:
             rows.append([name, kind, *(figure(mean(result, SHOTS, tasks=group)) for result in results.values())])
     return table([f"accuracy, %, {SHOTS} shots", "kind", *results], rows)
+
+
+def languages(*references: str) -> str:
+    """Means over the multilingual suite's sets, and over those of each task."""
+    results = read(references)
+    first = next(iter(results.values()))
+    names = dict.fromkeys(task.partition("_")[0] for task in first.cells)
+    groups = {name: [task for task in first.cells if task.startswith(name)] for name in names}
+    groups |= {"all": list(first.cells)} if len(groups) > 1 else {}
+    rows = [
+        [
+            f"{name}, {len(tasks)} sets",
+            *(figure(mean(result, SHOTS, tasks=tasks)) for result in results.values()),
+            lead(list(results.values())[-1], first, SHOTS, tasks=tasks),
+        ]
+        for name, tasks in groups.items()
+    ]
+    return table([f"accuracy, %, {SHOTS} shots", *results, "difference"], rows)
 
 
 def lead(result: Result, other: Result, *shots: int, tasks: Sequence[str] = ()) -> str:

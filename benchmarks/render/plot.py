@@ -5,8 +5,8 @@ import matplotlib.pyplot as plt
 from benchmarks.render.comparisons import SHOTS, fit_seconds, mean, read
 from benchmarks.render.figures import OTHERS, OURS, save
 
-MODELS = ["hf-fewshot=peers/tart-minilm", "hf-fewshot, tuned=peers/tuned", "with numbers for labels=peers/numbers"]
-PEERS = ["TF-IDF=peers/tfidf", "logistic regression=peers/logistic", "SetFit=peers/setfit"]
+MODELS = ["tart-e5=peers/tart-e5", "tart-minilm=peers/tart-minilm"]
+PEERS = ["TF-IDF=peers/tfidf", "logistic regression=peers/logistic", "SetFit on MiniLM=peers/setfit"]
 
 
 def main() -> None:

@@ -49,6 +49,12 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
             Column("unequal classes: accuracy on the small ones, %", "2 or 40/small_class_accuracy", 1),
         ],
     ),
+    "sharing": [
+        ("MB for each further classifier", ("megabytes",), 1),
+        ("fit, s", ("fit",), 2),
+        ("partial_fit, s", ("partial_fit",), 2),
+        ("times faster", ("ratio",), 0),
+    ],
     "speed_fit": (
         "task",
         [
@@ -184,7 +190,7 @@ def difference(*references: str) -> str:
 
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
-    known = script, difference, confidence, curves, kinds, leads, peers, first_seven, headlines, rows, tasks
+    known = script, difference, confidence, curves, kinds, languages, leads, peers, first_seven, headlines, rows, tasks
     functions: dict[str, Any] = {function.__name__: function for function in known}
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)

@@ -74,7 +74,7 @@ def test_the_tables_have_the_files_means_and_paired_differences(benchmark, encod
     assert plain.shape == (2, 5)
     assert f"| plain | {plain.mean():.1f} ± " in result.stdout
     difference = summary(words - plain)
-    assert f"| words.vec less plain | {difference['mean']:+.1f} ± {difference['interval']:.1f} |" in result.stdout
+    assert f"| words.vec minus plain | {difference['mean']:+.1f} ± {difference['interval']:.1f} |" in result.stdout
     assert str(tmp_path.parent) not in json.dumps(read(tmp_path, "plain"))
 
 

@@ -7,4 +7,5 @@ stages:
     after: base
     train: false
     name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
+    logit_scale: 26  # TART's logits are about half as far apart as ProtoNet's.
     save_small: true
