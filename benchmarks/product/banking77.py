@@ -21,7 +21,7 @@ SHOTS, SEEDS = 8, range(5)
 
 def prepare(draws: list[list[Row]], test: list[Row]) -> list[float]:
     """Save each untrained model, and return the accuracy of class means of the frozen encoder on each draw."""
-    for name in ("Grad2Task", "TART"):
+    for name in ("ProtoNet", "Grad2Task", "TART"):
         getattr(hf_fewshot, f"BertFor{name}").from_pretrained(ENCODER).save_pretrained(name)
     encoder, tokenizer = AutoModel.from_pretrained(ENCODER), AutoTokenizer.from_pretrained(ENCODER)
 

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from benchmarks.common import ENCODER, Row, draw, read_rows, record
 from hf_fewshot import FewShotClassifier
+from hf_fewshot.hub.checkpoint import Checkpoint
+from hf_fewshot.modeling import load_model
 
 WORK = Path("runs/stock-scripts").absolute()
 MODELS = {
@@ -61,7 +63,10 @@ def main(data: Path, scripts: Path) -> None:
         train, validation = prepare(data / task, WORK / script)
         for name, model in MODELS.items():
             for fitted in (False, True):
-                row, classifier = f"{name}, fitted" if fitted else name, FewShotClassifier(model)
+                row, classifier = (
+                    f"{name}, fitted" if fitted else name,
+                    FewShotClassifier(load_model(Checkpoint(model))),
+                )
                 start, output = WORK / script / row / "start", WORK / script / row / "tuned"
                 figures = {}
                 if fitted:

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from benchmarks.common import RESULTS, ROOT
-from benchmarks.render.comparisons import SHOTS, confidence, curves, kinds, lead, leads, peers, read
+from benchmarks.render.comparisons import SHOTS, confidence, curves, kinds, languages, lead, leads, peers, read
 from benchmarks.render.paper_tables import first_seven, headlines, rows, tasks
 from hf_fewshot.benchmark.tables import figure, table
 
