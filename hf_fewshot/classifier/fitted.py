@@ -102,7 +102,7 @@ def fitted_head(model: FewShotModel) -> FittedHead:
     task, classes = model.task or {}, stored_classes(model.config)
     head, order = Head.from_task(task), classes.argsort(kind="stable")
     parameters = {name: _array(value) for name, value in head.parameters.items()}
-    linear: Any = LinearScores(parameters["weights"].T, parameters["biases"]) if head.multi_label else None
+    linear = LinearScores(parameters["weights"].T, parameters["biases"]) if head.multi_label else None
     novelty = None
     if head.centers is not None and head.usual_distance is not None:
         mean, deviation = head.usual_distance.tolist()

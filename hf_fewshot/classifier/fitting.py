@@ -41,7 +41,7 @@ def learn_task(
     if tune_steps and examples.multi_label:
         raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
     check = TextCheck(model)
-    inputs = check.tokenize(examples.texts)
+    inputs = check.tokenize(examples.texts, seen=known or ())
     check.report("examples")
     support = _support(model, examples, inputs)
     description, embedded = _describe_and_embed(model, examples, support, progress, known or {})

@@ -1,7 +1,7 @@
 """Which texts a model cannot read: those that are too long, in another language, or made of unknown tokens."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache
 from typing import Any
 
@@ -13,8 +13,8 @@ from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Inputs, Text, tokenize
 from ..notes import notify
 
-# How many times likelier than English another language is. Up to a tenth of English product titles and commit messages
-# pass for `_LIKELY`, so among fewer such texts than that only the `_SURE` ones count.
+# How many times likelier than English another language is. Some English texts, such as product titles, pass `_LIKELY`.
+# So where only a small share does, only the `_SURE` ones count.
 _LIKELY, _SURE, _DOUBTFUL_SHARE = 30, 3000, 0.15
 _FOREIGN_SHARE, _SAMPLE = 0.25, 200  # The multilingual model is weaker on English, so a few texts do not call for it.
 _CHARACTERS = 200  # tell a text's language
@@ -41,10 +41,11 @@ class TextCheck:
         self.english_only = _is_english(model.tokenizer)
         self.counts: Counter[str] = Counter()
 
-    def tokenize(self, texts: Sequence[Text]) -> Inputs:
+    def tokenize(self, texts: Sequence[Text], seen: Container[Text] = ()) -> Inputs:
+        """The language of texts that were `seen` before is not told again."""
         inputs, cut = tokenize(self.tokenizer, texts or [""], self.max_length)
         inputs = {key: value[: len(texts)] for key, value in inputs.items()}
-        odds = torch.tensor([_foreign_odds(text) if self.english_only else 0.0 for text in texts])
+        odds = torch.tensor([_foreign_odds(text) if self.english_only and text not in seen else 0.0 for text in texts])
         unknown = self._mostly_unknown(inputs) & (odds <= _SURE)
         likely, sure = (odds > _LIKELY) & ~unknown, odds > _SURE
         self.counts.update(

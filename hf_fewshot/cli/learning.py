@@ -1,14 +1,17 @@
 """Get the classifier for a command: fit one to examples, or load a saved one."""
 
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ..tables.descriptions import read_descriptions
-from ..tables.extraction import Examples
+from ..tables.extraction import Examples, Fields
 from ..tables.labels import all_labels, like_classes, merge_spellings
 from .checks import check_model, not_fitted
 
 if TYPE_CHECKING:
     from ..classifier import FewShotClassifier
+
+_SAMPLE = 200  # rows
 
 
 def learn(
@@ -21,6 +24,17 @@ def learn(
     from ..classifier import FewShotClassifier
 
     return FewShotClassifier(model, descriptions=described, progress=True, **params).fit(*examples, more)
+
+
+def choose_model(model: str | None, examples: Examples, pile: Fields) -> str:
+    """The one that was given, or else the one for the language of the examples and of the pile."""
+    if model is not None:
+        return model
+
+    from ..classifier.readability import default_model
+
+    rows = islice(pile.table.rows(), 0, None, 1 + pile.table.size // _SAMPLE)
+    return default_model(examples.texts, list(filter(None, map(pile.text, rows))))
 
 
 def learn_more(

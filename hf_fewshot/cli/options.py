@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ..hub.shipped import DEFAULT_MODEL
+from ..hub.shipped import DEFAULT_MODEL, MULTILINGUAL_MODEL
 
 SOURCES = "a CSV, TSV, Excel, ODS, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
 
@@ -27,7 +27,8 @@ Output = Annotated[
 Model = Annotated[
     str | None,
     Option(
-        help="A shipped name, or a Hub id or folder with a plain encoder or a checkpoint.", show_default=DEFAULT_MODEL
+        help="A shipped name, or a Hub id or folder with a plain encoder or a checkpoint.",
+        show_default=f"{DEFAULT_MODEL}; for other languages, {MULTILINGUAL_MODEL}",
     ),
 ]
 LabelNames = Annotated[bool, Option(help="Let labels that are words count as evidence about their classes.")]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 
-class LinearScores(NamedTuple):
+@dataclass(frozen=True)
+class LinearScores:
     """The logits of ProtoNet, of TART, and of any method on texts with several labels."""
 
     weights: np.ndarray  # [embedding size, classes]

@@ -17,6 +17,7 @@ _ENCODINGS = [
     *("big5hkscs", "cp932", "cp949", "euc_jis_2004", "gb18030", "cp850", "cp866", "cp874", "koi8-r", "koi8-u"),
     *("iso8859-1", "iso8859-2", "iso8859-5", "mac-roman", *(f"cp{page}" for page in range(1250, 1259))),
 ]
+_SURE_ENOUGH = 0.1  # Below this, an accent or two tell nothing, and Windows-1252 is by far the commonest.
 _SAMPLE_BYTES = 2**16
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
@@ -28,7 +29,7 @@ class TextFile:
         self.name, self._file = name, file
         sample = _sample(file)
         found = chardet.detect(sample, prefer_superset=True, compat_names=False, include_encodings=_ENCODINGS)
-        encoding = (found["encoding"] or "").removesuffix("-sig")
+        encoding = (found["encoding"] or "").removesuffix("-sig") if found["confidence"] >= _SURE_ENOUGH else "cp1252"
         self.encoding = encoding if encoding.startswith("utf") else given or encoding
         self.marked = found["encoding"] in ("utf-8-sig", "utf-16", "utf-32")  # with a byte-order mark
         self.guessed = not encoding.startswith("utf") and not given

@@ -185,3 +185,11 @@ def test_a_model_needs_its_tokenizer(encoder):
 def test_an_accelerator_is_used_when_there_is_one(encoder):
     expected = torch.accelerator.current_accelerator().type if torch.accelerator.is_available() else "cpu"
     assert FewShotClassifier(encoder).fit(TEXTS, LABELS).model_.device.type == expected
+
+
+def test_a_plain_encoder_gets_inner_layers_and_whitening_and_a_loaded_model_does_not(encoder):
+    named, loaded = (
+        FewShotClassifier(model).fit(TEXTS, LABELS).model_.config
+        for model in (encoder, BertForProtoNet.from_pretrained(encoder))
+    )
+    assert (named.inner_layers, named.whitening, loaded.inner_layers, loaded.whitening) == ([1], 25, None, 0)

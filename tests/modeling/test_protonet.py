@@ -60,3 +60,20 @@ def test_logits_do_not_depend_on_the_embeddings_unit(method, encoder):
         return model.score(values[9:], model.fit_head(Evidence.of(values[:9], TARGETS)).parameters)
 
     assert_close(score(embeddings * 50), score(embeddings))
+
+
+def test_resplits_average_the_loss_over_the_ways_to_divide_an_episode(encoder):
+    pairs, labels = [TEXTS[:2], TEXTS[4:6]], torch.tensor([0, 1])
+
+    def loss(model, first, second):
+        support, queries = ([pairs[0][first ^ side], pairs[1][second ^ side]] for side in (0, 1))
+        return model(
+            **encode(queries), labels=labels, support_inputs=encode(support), support_targets=torch.eye(2)
+        ).loss
+
+    model = BertForProtoNet.from_pretrained(encoder, resplits=400)
+    losses = torch.stack([loss(model, first, second) for first in (0, 1) for second in (0, 1)])  # in evaluation mode
+    torch.manual_seed(0)
+    model.training = True  # with no dropout
+    assert abs(loss(model, 0, 0) - losses.mean()) < 0.15 * losses.std()
+    assert abs(losses[0] - losses.mean()) > 0.3 * losses.std()

@@ -1,5 +1,6 @@
 """`hf-fewshot classify`."""
 
+from functools import cache, partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -12,7 +13,7 @@ from .. import options
 from ..checks import check_output
 from ..inputs import Source, find_inputs, read_tables, show_classes
 from ..labelling import labelled
-from ..learning import learn
+from ..learning import choose_model, learn
 from ..output import put_out
 from ..results import Extras
 from ..updating import note_earlier_predictions, updated, with_corrections
@@ -73,9 +74,10 @@ def classify(
     inputs = find_inputs(earlier.table if earlier else table, given, columns, bool(classes), update)
     announce(table, output, style)
     settings = {"tune_steps": tune_steps, "max_length": max_length, "device": device, "backend": backend}
+    chosen = cache(partial(choose_model, model, inputs.support, inputs.queries))
 
     def fit(support: Examples) -> "FewShotClassifier":
-        return learn(support, model, descriptions, classes, label_names=label_names, **settings)
+        return learn(support, chosen(), descriptions, classes, label_names=label_names, **settings)
 
     if earlier:
         inputs, corrections = with_corrections(earlier, inputs, fit, label_separator)

@@ -11,7 +11,7 @@ from ...tables.writing import Style, announce
 from .. import options
 from ..checks import check_output
 from ..inputs import Source, find_inputs, read_tables, show_classes
-from ..learning import learn
+from ..learning import choose_model, learn
 from ..output import put_out
 
 
@@ -60,6 +60,7 @@ def suggest(
     pool = {row.place: text for row in table.rows() if row.place not in known and (text := queries.text(row))}
 
     settings = {"label_names": label_names, "max_length": max_length, "device": device, "backend": backend}
+    model = choose_model(model, support, queries)
     chosen = learn(support, model, descriptions, classes, **settings).suggest(list(pool.values()), count)
     ranks = {place: rank for rank, place in enumerate(map(list(pool).__getitem__, chosen))}
     rows = sorted((row for row in table.rows() if row.place in ranks), key=lambda row: ranks[row.place])
