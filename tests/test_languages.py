@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from hf_fewshot import FewShotClassifier
 from hf_fewshot.classifier.readability import default_model
 from hf_fewshot.cli import app
+from hf_fewshot.hub.shipped import DEFAULT_MODEL
 
 from .test_real_encoder import EXAMPLES, INBOX, LABELS, TEXTS
 
@@ -37,7 +38,7 @@ def test_examples_or_a_pile_in_another_language_get_the_multilingual_model(langu
 
 @pytest.mark.parametrize("pile", [INBOX, [*INBOX, PILE[0]], ["ok", "12345", "", "\ud83d"], [("Why?", "It rains")], []])
 def test_english_keeps_the_default_model(pile):
-    assert default_model(TEXTS, pile) == "tart-e5"
+    assert default_model(TEXTS, pile) == DEFAULT_MODEL
 
 
 @pytest.mark.download

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from hf_fewshot import FewShotClassifier
+from hf_fewshot import BertForProtoNet, FewShotClassifier
 from hf_fewshot.classifier.calibration import fold_numbers, folds, held_out_probabilities
 from hf_fewshot.modeling.heads.evidence import Evidence
 from hf_fewshot.modeling.support import prepare_support
@@ -58,7 +58,8 @@ def test_calibration_finds_the_probabilities_that_the_labels_were_drawn_from(mul
 
 def test_examples_that_teach_nothing_lower_the_confidence(encoder):
     texts = [f"{word} " * 12 + other for word in ("fig", "bus") for other in WORDS]
-    sure, unsure = (FewShotClassifier(encoder).fit(texts, it) for it in ([0] * 20 + [1] * 20, [0, 1] * 20))
+    model = BertForProtoNet.from_pretrained(encoder)
+    sure, unsure = (FewShotClassifier(model).fit(texts, it) for it in ([0] * 20 + [1] * 20, [0, 1] * 20))
     queries = ["fig " * 13, "bus " * 13]
     assert unsure.model_.task["sharpness"] < 1 < sure.model_.task["sharpness"]
     assert unsure.predict_proba(queries).max(1).mean() < 0.7 < sure.predict_proba(queries).max(1).mean()
