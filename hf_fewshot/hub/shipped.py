@@ -3,7 +3,7 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[1] / "checkpoints"
-DEFAULT_MODEL = "tart-minilm"
+DEFAULT_MODEL = "tart-e5"
 MULTILINGUAL_MODEL = "tart-multilingual"
 
 
