@@ -73,8 +73,8 @@ def _describe_and_embed(
         embeddings = model.embed(select(support.inputs, new), description, advance) if len(new) else torch.empty(0)
         advance(len(texts) - len(new))
     if known:
-        fresh = iter(embeddings)
-        embeddings = torch.stack([known[text].to(model.device) if text in known else next(fresh) for text in texts])
+        fresh, device = iter(embeddings), model.device
+        embeddings = torch.stack([known[text].to(device) if text in known else next(fresh) for text in texts])
     return description, _embedded(examples, support, embeddings)
 
 
