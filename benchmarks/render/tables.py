@@ -49,12 +49,15 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
             Column("unequal classes: accuracy on the small ones, %", "2 or 40/small_class_accuracy", 1),
         ],
     ),
-    "sharing": [
-        ("MB for each further classifier", ("megabytes",), 1),
-        ("fit, s", ("fit",), 2),
-        ("partial_fit, s", ("partial_fit",), 2),
-        ("times faster", ("ratio",), 0),
-    ],
+    "sharing": (
+        "model",
+        [
+            Column("MB for each further classifier", "megabytes", 1),
+            Column("fit, s", "fit", 2),
+            Column("partial_fit, s", "partial_fit", 2),
+            Column("times faster", "ratio", 0),
+        ],
+    ),
     "speed_fit": (
         "task",
         [

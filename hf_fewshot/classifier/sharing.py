@@ -43,7 +43,7 @@ def with_own_adapters(view: FewShotModel) -> FewShotModel:
 
 def _shared_model(model: FewShotModel, max_length: int, device: torch.device, is_ours: bool) -> FewShotModel:
     if (shared := _shared.get(key := (*_identity(model), max_length, device))) is None:
-        shared = _shared[key] = (model if is_ours else copy.deepcopy(model)).to(device).eval()  # type: ignore[arg-type]
+        shared = _shared[key] = (model if is_ours else copy.deepcopy(model)).to(device).eval()
         shared.set_max_length(max_length)
     return shared
 

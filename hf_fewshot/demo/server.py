@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import gradio as gr
 
@@ -26,7 +27,7 @@ def load_learner(model: str | os.PathLike[str] | None) -> Learner:
     """A model is loaded once, and all fits share it. With no `model`, each takes the one for its texts' language."""
 
     @cache
-    def load(name: str | os.PathLike[str]) -> FewShotModel:
+    def load(name: Any) -> FewShotModel:
         return FewShotClassifier(name).fit(["one", "two"], [1, 2]).fitted_.model
 
     load(model or DEFAULT_MODEL)
