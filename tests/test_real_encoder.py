@@ -82,7 +82,7 @@ def test_a_small_save_names_its_encoder_and_loads_offline_in_a_new_process(fitte
 
 
 def test_with_no_cache_and_no_network_a_full_save_loads_and_a_small_one_says_what_to_download(tmp_path):
-    classifier = FewShotClassifier().fit(TEXTS, LABELS)
+    classifier = FewShotClassifier("tart-minilm").fit(TEXTS, LABELS)
     classifier.save_pretrained(tmp_path / "small")
     classifier.save_pretrained(tmp_path / "full", include_encoder=True)
 

@@ -26,12 +26,16 @@ _VISITS = 200  # Past this, the one that has been idle longest is dropped.
 def load_learner(model: str | os.PathLike[str] | None) -> Learner:
     """A model is loaded once, and all fits share it. With no `model`, each takes the one for its texts' language."""
 
-    @cache
-    def load(name: Any) -> FewShotModel:
+    def load(name: str | os.PathLike[str]) -> FewShotModel:
         return FewShotClassifier(name).fit(["one", "two"], [1, 2]).fitted_.model
 
-    load(model or DEFAULT_MODEL)
-    return lambda texts, labels: FewShotClassifier(load(model or default_model(texts))).fit(texts, labels)
+    first, shipped = load(model or DEFAULT_MODEL), cache(load)
+
+    def learn(texts: list[Any], labels: list[Any]) -> FewShotClassifier:
+        chosen = first if model or (name := default_model(texts)) == DEFAULT_MODEL else shipped(name)
+        return FewShotClassifier(chosen).fit(texts, labels)
+
+    return learn
 
 
 @contextmanager

@@ -83,4 +83,5 @@ def test_the_demo_command_prints_the_same(monkeypatch):
     (cells, confidences), (old_cells, old_confidences) = rows(result.stdout), rows((DATA / "demo.out").read_text())
     assert cells == old_cells
     assert confidences == pytest.approx(old_confidences, abs=1)
-    assert cases.without_progress(result.stderr) == (DATA / "demo.err").read_text()
+    notes = cases.without_progress(result.stderr)
+    assert notes.startswith((DATA / "demo.err").read_text())  # Later versions may add notes.
