@@ -206,7 +206,7 @@ def test_a_mistake_is_one_message_before_any_training(train, tmp_path, arguments
 
 
 def test_an_unknown_recipe_lists_the_shipped_ones(train):
-    assert "protonet-minilm, tart-bert-paper" in train(recipe="none").stderr
+    assert "protonet-multilingual, tart-bert-paper" in train(recipe="none").stderr
 
 
 @pytest.mark.parametrize("recipe", sorted(file.stem for file in RECIPES.glob("*.yaml")))
@@ -217,7 +217,9 @@ def test_every_shipped_recipe_runs(train, recipe, encoder, tmp_path):
     model = write_vectors(tmp_path / "wiki.en.vec").name if stages[0].plan.model.endswith(".vec") else encoder
     settings = ["tasks=[a.jsonl, b.jsonl]", f"model={model}", "max_length=32", "max_steps=1", "eval_episodes=1"]
     settings += ["merged_tasks={}", "derived_tasks={}", "save_small=false", "use_cpu=true"]
-    result = train("-o", "out", *settings, *(["inner_layers=[1]"] * ("minilm" in recipe)), recipe=recipe)
+    result = train(
+        "-o", "out", *settings, *(["inner_layers=[1]"] * ("inner_layers" in stages[0].settings)), recipe=recipe
+    )
     assert result.exit_code == 0, result.stderr
     assert [record(tmp_path / "out" / stage.name)["steps"] for stage in stages] == [s.plan.train for s in stages]
 
