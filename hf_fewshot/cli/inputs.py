@@ -35,6 +35,7 @@ def read_tables(texts: Source, examples: Source, columns: Columns) -> tuple[Tabl
 
     def read(source: Source, usual_split: str) -> Table:
         own = columns._replace(header_row=source.header_row, header_rows=source.header_rows)
+        own = own._replace(our_output=columns.our_output and source is texts)
         return read_table(source.name or texts.name or "", own, source.sheet, usual_split)
 
     if examples.name is None and examples.sheet is None:

@@ -35,6 +35,7 @@ class Columns(NamedTuple):
     separator: str | None = None  # between a cell's labels, if a text may have several
     header_row: int | None = None  # the line or row that has the names
     header_rows: int | None = None  # how many the header has, with that one
+    our_output: bool = False  # whether we wrote the table, so that the two above describe the input that it came from
 
     @property
     def names(self) -> list[str]:

@@ -14,6 +14,7 @@ from .table import SAMPLE_CHARACTERS, Row
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 20
 _FURTHER_ROWS = 3  # the most that a header is guessed to have below its names
+_SUBHEAD = "Open-Ended Response"  # what survey tools write below such a question
 _CLEAR = 2  # votes for a header
 _KNOWN = [name for names in NAMES.values() for name in names]
 _NUMBERED = re.compile(r"\W*[^\W\d].*", re.DOTALL)  # Its letters come before its digits.
@@ -34,7 +35,9 @@ DOUBTFUL, BY_CONTENT, BY_NAME, BY_FLAG = range(4)
 def find_header(sample: Sequence[Row], columns: Columns) -> Header:
     """`sample` has the first rows that are not empty."""
     rows = [[cell_text(cell).strip()[:SAMPLE_CHARACTERS] for cell in row.cells[: extent(row.cells)]] for row in sample]
-    if columns.header_row is None:
+    if columns.our_output and rows and _has_our_columns(rows[0]):
+        header = Header(0, BY_FLAG)
+    elif columns.header_row is None:
         header = _guess(sample, rows, columns._replace(header=True) if columns.header_rows else columns)
     else:
         position = next((index for index, row in enumerate(sample) if row.place >= columns.header_row), None)
@@ -42,7 +45,16 @@ def find_header(sample: Sequence[Row], columns: Columns) -> Header:
     if header.position is None:
         return header
     further = columns.header_rows - 1 if columns.header_rows else _further_rows(*rows[header.position :])
+    if columns.our_output and _has_our_columns(names := rows[header.position]):
+        # A workbook keeps its further rows and other formats do not, but none of them ever has a prediction.
+        ours = [place for place, name in enumerate(names) if re.fullmatch(r"(prediction|confidence)(_\d+)?", name)][-2:]
+        below = rows[header.position + 1 :][:further]
+        further = next((index for index, row in enumerate(below) if any(_column([row], it) for it in ours)), further)
     return header._replace(further=further)
+
+
+def _has_our_columns(names: Cells) -> bool:
+    return {"prediction", "confidence"} <= set(names)
 
 
 def _guess(sample: Sequence[Row], rows: list[Cells], columns: Columns) -> Header:
@@ -150,7 +162,7 @@ def _heads(row: Cells, names: Cells, body: Sequence[Cells]) -> bool:
             return False
         if not cell:
             signs += 0.5 * (_are_codes(others) and len(others) == len(body))
-        elif matches([cell], name) or (_are_codes(others) and not _MISSING.fullmatch(cell)):
+        elif matches([cell], name, _SUBHEAD) or (_are_codes(others) and not _MISSING.fullmatch(cell)):
             signs += 1
         elif _is_code(name) and cell.endswith("?"):
             signs += sum(text.endswith("?") for text in others) < len(others) / 10

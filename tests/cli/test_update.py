@@ -152,3 +152,31 @@ def test_corrections_are_the_first_examples_of_named_classes(classify):
     table, _ = classify(pd.DataFrame({"id": [1, 2, 3], "text": ["snow", "pear", "fog"]}), *flags)
     table.loc[0, "prediction"] = "pear"
     assert users(classify(table, "--update", *flags)[0]) == {"snow": "pear"}
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("top", "flags"),
+    [("text,label\nWhat?,Which?\n", ["--header-rows", 2]), ("Survey\n2026\ntext,label\n", ["--header-row", 3])],
+)
+def test_the_first_runs_header_flags_lose_no_row_when_they_are_given_again(encoder, sheet, top, flags, ending):
+    Path("in.csv").write_text(top + sheet.to_csv(index=False, header=False))
+    assert run("classify", "in.csv", "-o", f"first.{ending}", "--model", encoder, *flags).exit_code == 0
+    result = run("classify", f"first.{ending}", "--update", "-o", "out.csv", "--model", encoder, *flags)
+    assert "Corrected rows, which are examples: 0. New rows: 0. Predictions replaced: 5." in result.stderr
+    assert load().text.tolist()[:-1] == [*TEXTS, *QUERIES]
+
+
+def test_a_stated_second_header_row_of_a_workbook_stays_one_when_it_is_read_back(encoder):
+    survey([*zip(TEXTS, LABELS, strict=True), (QUERIES[0], None)]).save("0.xlsx")
+    assert run("classify", "0.xlsx", "-o", "1.xlsx", "--model", encoder, "--header-rows", 2).exit_code == 0
+    result = run("classify", "1.xlsx", "--update", "-o", "2.xlsx", "--model", encoder, "--header-rows", 2)
+    assert "New rows: 0. Predictions replaced: 1." in result.stderr
+
+
+def test_a_surveys_row_of_answer_types_is_no_class(encoder):
+    rows = [f"{114000 + number},{text},{label}" for number, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True))]
+    top = ["Respondent ID,What went wrong?,Team", ",Open-Ended Response,Response"]
+    Path("in.csv").write_text("\n".join([*top, *rows, "114099,fig and a bus,"]))
+    result = run("classify", "in.csv", "--model", encoder)
+    assert "Examples by class: fruit (4), vehicle (3), weather (2)." in result.stderr

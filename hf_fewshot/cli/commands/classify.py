@@ -66,7 +66,7 @@ def classify(
     table, given = read_tables(
         Source(texts, sheet, header_row, header_rows),
         Source(examples, examples_sheet, examples_header_row, examples_header_rows),
-        columns,
+        columns._replace(our_output=update),
     )
     earlier = Labelled(table) if update else None
     if earlier is None:
