@@ -24,7 +24,7 @@ from ..modeling.encoder.tokens import tokenize
 from ..modeling.heads.evidence import Head
 from ..modeling.io.weights import isolated
 from ..runtime.onnx import OnnxEncoder
-from .labels import stored_classes
+from .labels import class_columns, stored_classes
 
 BACKENDS = ("torch", "onnx", "onnx-int8")
 OnnxBackend = OnnxEncoder  # as pickles from version 0.1 call it
@@ -45,8 +45,7 @@ class _Outputs(nn.Module):
     def __init__(self, model: FewShotModel, names: list[str]) -> None:
         super().__init__()
         self.model, self.names = model, names
-        order = stored_classes(model.config).argsort(kind="stable")
-        self.columns = torch.tensor(model.config.class_rows or range(len(order)))[order]
+        self.columns = torch.tensor(class_columns(model.config), dtype=torch.long)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         task = self.model.task or {}

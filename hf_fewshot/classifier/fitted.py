@@ -21,7 +21,7 @@ from .backends import check_backend, export_graph
 from .examples import Examples, TrainingSet, damaged_examples
 from .fitting import EmbeddedExamples, embed_examples
 from .inference import Labeller, fork_safe
-from .labels import as_labels, stored_classes
+from .labels import as_labels, class_columns, stored_classes
 
 
 @dataclass
@@ -99,8 +99,7 @@ class Fitted:
 
 def fitted_head(model: FewShotModel) -> FittedHead:
     """That of a bound model. Only a method with no `linear_scores` needs torch for it."""
-    task, classes = model.task or {}, stored_classes(model.config)
-    head, order = Head.from_task(task), classes.argsort(kind="stable")
+    head = Head.from_task(model.task or {})
     parameters = {name: _array(value) for name, value in head.parameters.items()}
     linear = LinearScores(parameters["weights"].T, parameters["biases"]) if head.multi_label else None
     novelty = None
@@ -108,9 +107,9 @@ def fitted_head(model: FewShotModel) -> FittedHead:
         mean, deviation = head.usual_distance.tolist()
         novelty = Novelty(_array(head.centers), NormalDist(mean, max(deviation, 1e-3)))
     return FittedHead(
-        classes[order],
+        np.sort(stored_classes(model.config)),
         scores=linear or model.linear_scores(parameters) or partial(_torch_scores, model, Head(head.parameters)),
-        columns=np.array(model.config.class_rows or range(len(order)))[order],
+        columns=class_columns(model.config),
         emphasis=np.ones(1) if head.emphasis is None else _array(head.emphasis),
         sharpness=1.0 if head.sharpness is None else head.sharpness.item(),
         multi_label=head.multi_label,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..modeling import FewShotModel
-from ..modeling.encoder.tokens import Inputs, Text, select
+from ..modeling.encoder.tokens import Inputs, Text, select, tokenize
 from ..modeling.heads.evidence import Evidence, Task
 from ..modeling.heads.names import tokenize_classes
 from ..modeling.support import Support, prepare_support
@@ -58,7 +58,7 @@ def learn_task(
 @torch.no_grad()
 def embed_examples(model: FewShotModel, examples: TrainingSet) -> EmbeddedExamples:
     """As a bound model sees them."""
-    support = _support(model, examples, TextCheck(model).tokenize(examples.texts))
+    support = _support(model, examples, tokenize(model.tokenizer, examples.texts, model.config.max_length)[0])
     return _embedded(examples, support, model.eval().embed(support.inputs, model.task or {}))
 
 

@@ -8,7 +8,7 @@ import torch
 
 from ..limits import check_task_size
 from ..modeling.class_names import class_names, set_names
-from ..modeling.config import FewShotConfig, is_multi_label
+from ..modeling.config import FewShotConfig
 from ..modeling.heads.membership import Membership
 from ..modeling.heads.names import readable_names
 from ..notes import notify
@@ -69,10 +69,6 @@ def describe_classes(classes: Sequence[Label], use_names: bool, descriptions: Ma
     return texts
 
 
-def has_label_lists(config: FewShotConfig) -> bool:
-    return is_multi_label(config.task_shapes)
-
-
 def store_classes(config: FewShotConfig, classes: Sequence[Label]) -> None:
     set_names(config, [str(label) for label in classes])
     config.update({"label_type": type(classes[0]).__name__})
@@ -85,3 +81,9 @@ def stored_classes(config: FewShotConfig) -> np.ndarray:
     # NumPy's own types would turn strings into `np.str_`, and round or refuse huge integers.
     keep = config.label_type == "str" or (config.label_type == "int" and max(map(abs, classes)) >= 2**63)
     return np.array(classes, dtype=object if keep else None)
+
+
+def class_columns(config: FewShotConfig) -> np.ndarray:
+    """For each class in sorted order, its row of the bound task."""
+    order = stored_classes(config).argsort(kind="stable")
+    return np.array(config.class_rows or range(len(order)))[order]

@@ -43,8 +43,7 @@ class TextCheck:
 
     def tokenize(self, texts: Sequence[Text], seen: Container[Text] = ()) -> Inputs:
         """The language of texts that were `seen` before is not told again."""
-        inputs, cut = tokenize(self.tokenizer, texts or [""], self.max_length)
-        inputs = {key: value[: len(texts)] for key, value in inputs.items()}
+        inputs, cut = tokenize(self.tokenizer, texts, self.max_length)
         odds = torch.tensor([_foreign_odds(text) if self.english_only and text not in seen else 0.0 for text in texts])
         unknown = self._mostly_unknown(inputs) & (odds <= _SURE)
         likely, sure = (odds > _LIKELY) & ~unknown, odds > _SURE

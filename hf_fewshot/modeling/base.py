@@ -74,9 +74,7 @@ class FewShotModel(FewShotPreTrainedModel):
         """
         support = prepare_support(support_inputs, support_targets, class_inputs)
         description = self.describe_task(support)
-        return self._task(
-            description, Evidence.of(self.embed(support.inputs, description), support.members, support.named)
-        )
+        return self._task(description, self._evidence(support, description))
 
     def classify(self, query_inputs: Inputs, task: Task) -> Tensor:
         """The logits [texts, classes] of one batch of tokenised texts, in float32 or better."""
@@ -232,6 +230,9 @@ class FewShotModel(FewShotPreTrainedModel):
             return torch.ones_like(statistics.spread)
         return self.config.logit_scale / statistics.spread * self.log_scale.to(statistics.spread.device).exp()
 
+    def _evidence(self, support: Support, description: Task) -> Evidence:
+        return Evidence.of(self.embed(support.inputs, description), support.members, support.named)
+
     def _task(self, description: Task, evidence: Evidence) -> Task:
         """It has no centers, since only a calibrated head measures novelty."""
         return {**description, **replace(self.fit_head(evidence), centers=None).as_task()}
@@ -243,7 +244,7 @@ class FewShotModel(FewShotPreTrainedModel):
             return [(task, self.embed(episode.queries, task))]
         support = prepare_support(episode.support_inputs, episode.support_targets, episode.class_inputs)
         description = self.describe_task(support)
-        evidence = Evidence.of(self.embed(support.inputs, description), support.members, support.named)
+        evidence = self._evidence(support, description)
         queries = self.embed(episode.queries, description)
         others = (resplit(evidence, queries, episode.labels) for _ in range(self.config.resplits))
         return [(self._task(description, known), asked) for known, asked in [(evidence, queries), *others]]

@@ -17,17 +17,8 @@ MULTI_LABEL: Final = "multi_label_classification"  # the `problem_type` under wh
 PACE = 10
 # What a config says about a bound task.
 TASK_SETTINGS = {
-    *(
-        "task_shapes",
-        "trainable_task",
-        "problem_type",
-        "label_type",
-        "text_pairs",
-        "class_rows",
-        "id2label",
-        "label2id",
-    ),
-    "example_lines",
+    *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows"),
+    *("id2label", "label2id", "example_lines"),
 }
 
 

@@ -61,8 +61,9 @@ def resplit(evidence: Evidence, queries: Tensor, labels: Tensor) -> tuple[Eviden
 
     Names, and examples of several classes, keep their places.
     """
-    movable = (evidence.targets.sum(1) == 1) & evidence.is_example
-    classes = torch.cat([torch.where(movable, evidence.targets.int().argmax(1), -1).cpu(), labels.cpu()])
+    targets = evidence.targets
+    movable = (targets.sum(1) == 1) & evidence.is_example
+    classes = torch.cat([torch.where(movable, targets.int().argmax(1), -1).cpu(), labels.cpu()])
     order = torch.arange(len(classes))
     for label in labels.unique().tolist():
         rows = (classes == label).nonzero().flatten()

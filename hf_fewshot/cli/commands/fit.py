@@ -79,10 +79,8 @@ def fit(
     with exclusive(output) if add else nullcontext():  # Or of two additions at once, one would be lost.
         if add:
             classifier = learn_more(str(output), support, descriptions, classes, **settings)
-            include_examples, include_encoder = (
-                True,
-                include_encoder or classifier.fitted_.model.config.includes_encoder,
-            )
+            include_examples = True
+            include_encoder = include_encoder or classifier.fitted_.model.config.includes_encoder
         else:
             classifier = learn(support, model, descriptions, classes, **settings)
         had_graph = (output.expanduser() / GRAPH_FILE).exists()

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..base import Task
 from ..encoder.adapter import Projection, Routes, bottleneck
-from ..heads.evidence import Evidence, Head
+from ..heads.evidence import Head
 from ..protonet import BertForProtoNet, ProtoNetConfig
 from ..support import Support
 from .base import Baseline, Weights, trainable_weights
@@ -59,9 +59,7 @@ class FineTuning(Baseline, BertForProtoNet):
         head: Task = {}
         if config.head == "prototypes":
             with torch.no_grad():
-                head = self.fit_head(
-                    Evidence.of(self.embed(support.inputs, start), support.targets, support.named)
-                ).as_task()
+                head = self.fit_head(self._evidence(support, start)).as_task()
             start["prototypes"] = head["prototypes"]
 
         def loss(weights: Weights, batch: Labelled) -> Tensor:

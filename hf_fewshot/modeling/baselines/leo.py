@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from ..base import Task
-from ..heads.statistics import PACE, ClassStatistics
+from ..config import PACE
+from ..heads.statistics import ClassStatistics
 from .base import Weights
 from .heads import Dense, mlp, relate
 from .inner_loops import descend, support_loss

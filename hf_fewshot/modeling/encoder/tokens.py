@@ -20,6 +20,8 @@ _CHARACTERS_PER_TOKEN = 64
 
 def tokenize(tokenizer: Any, texts: Sequence[Text], max_length: int) -> tuple[Inputs, int]:
     """The inputs for any number of texts or pairs, and how many of them were cut at `max_length`."""
+    if not texts:
+        return {key: value[:0] for key, value in tokenize(tokenizer, [""], max_length)[0].items()}, 0
     encode = partial(tokenizer, truncation=True, max_length=max_length, padding=True, padding_side="right")
     limit = max_length * _CHARACTERS_PER_TOKEN
     chunks, cut = [], 0
