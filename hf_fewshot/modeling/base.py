@@ -107,8 +107,7 @@ class FewShotModel(FewShotPreTrainedModel):
         with torch.autocast(embeddings.device.type, enabled=False):
             if head.multi_label:
                 return nn.functional.linear(head.weigh(embeddings), parameters["weights"], parameters["biases"])
-            scores = self.score(head.weigh(embeddings), parameters)
-            return scores if head.sharpness is None else head.sharpness.to(scores) * scores
+            return head.class_logits(self.score(head.weigh(embeddings), parameters))
 
     def classify_embedded(
         self, support: Tensor, support_targets: Tensor, queries: Tensor, named: Tensor | None = None
@@ -128,7 +127,7 @@ class FewShotModel(FewShotPreTrainedModel):
             setattr(self.bound_task, name, nn.Parameter(kept) if trainable else nn.Buffer(kept))
         self.config.task_shapes = {name: list(value.shape) for name, value in task.items()}
         self.config.trainable_task = trainable
-        self.config.num_labels = len(task["prototypes"])
+        self.config.num_labels = Head.from_task(task).class_count
         return self
 
     @property

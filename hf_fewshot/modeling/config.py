@@ -18,7 +18,7 @@ PACE = 10
 # What a config says about a bound task.
 TASK_SETTINGS = {
     *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows"),
-    *("id2label", "label2id", "example_lines"),
+    *("id2label", "label2id", "example_lines", "class_prior"),
 }
 
 
@@ -35,6 +35,7 @@ class FewShotConfig(PreTrainedConfig):
         normalize: Whether embeddings are scaled to unit length.
         prefix_ids: Tokens put after [CLS] in every text, such as E5's "query:".
         max_length: The tokens of a text or pair that are read, not counting the prefix.
+        windows: In how many parts of that length a classifier reads a longer text. Their embeddings are averaged.
         bottleneck_size: The width of each adapter. With `None` there are none, and the whole transformer trains.
         freeze_layer_norms: Whether the adapters are all that trains in the transformer.
         projection_size: The width of a linear layer after the pooling, or `None` for no layer.
@@ -60,6 +61,7 @@ class FewShotConfig(PreTrainedConfig):
     normalize: bool = True
     prefix_ids: list[int] | None = None
     max_length: int = 512
+    windows: int = 1
     bottleneck_size: int | None = 16
     freeze_layer_norms: bool = False
     projection_size: int | None = None
@@ -87,6 +89,7 @@ class FewShotConfig(PreTrainedConfig):
     text_pairs: bool | None = None
     example_lines: int | None = None  # of the file of examples that was saved with it
     label_names: bool = True  # whether the labels were read as evidence
+    class_prior: str | list[float] | None = None  # "examples", or the shares that were given for the sorted classes
     tuned: bool = False  # whether the adapters were trained on a classifier's examples
     class_rows: list[int] | None = None  # each class's row of the task, if the classes were put in another order
     # Of any type, since run_glue.py assigns labels as its files have them. They are kept as strings.

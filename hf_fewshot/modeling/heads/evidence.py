@@ -62,5 +62,13 @@ class Head:
     def as_task(self) -> Task:
         return {**self.parameters, **{name: own for name in _COMMON_PARTS if (own := getattr(self, name)) is not None}}
 
+    @property
+    def class_count(self) -> int:
+        return len(self.parameters["prototypes"])
+
+    def class_logits(self, scores: Tensor) -> Tensor:
+        """[texts, classes], from the method's scores."""
+        return scores if self.sharpness is None else self.sharpness.to(scores) * scores
+
     def weigh(self, embeddings: Tensor) -> Tensor:
         return embeddings if self.emphasis is None else embeddings * self.emphasis.to(embeddings)
