@@ -8,6 +8,7 @@ UNPACKED_BYTES = 2 * 10**9  # of a workbook, a Parquet file or a gzipped file
 DOCUMENT_CHARACTERS = 250_000_000  # of JSON that is not JSON Lines, since that is parsed whole
 CLASSES = 5_000
 EXAMPLES = 250_000
+WINDOWS = 16  # in which one text is read
 
 
 def check_task_size(examples: int, classes: int) -> None:
