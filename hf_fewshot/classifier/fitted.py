@@ -4,24 +4,20 @@ import copy
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from statistics import NormalDist
 from typing import Any
 
-import numpy as np
 import torch
 
 from ..hub.filenames import EXAMPLES_FILE
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Text
-from ..modeling.heads.evidence import Head
-from ..runtime.head import FittedHead, LinearScores, Novelty
 from ..runtime.onnx import OnnxEncoder
 from .backends import check_backend, export_graph
 from .examples import Examples, TrainingSet, damaged_examples
 from .fitting import EmbeddedExamples, embed_examples
 from .inference import Labeller, fork_safe
-from .labels import as_labels, class_columns, stored_classes
+from .labels import as_labels, stored_classes
+from .runtime_head import fitted_head
 
 
 @dataclass
@@ -95,36 +91,6 @@ class Fitted:
     def _forget_outdated(self) -> None:
         if self.state is not None and self.state != (state := _state(self.model)):
             self.embedded, self.graphs, self.state = None, {}, state
-
-
-def fitted_head(model: FewShotModel) -> FittedHead:
-    """That of a bound model. Only a method with no `linear_scores` needs torch for it."""
-    head = Head.from_task(model.task or {})
-    parameters = {name: _array(value) for name, value in head.parameters.items()}
-    linear = LinearScores(parameters["weights"].T, parameters["biases"]) if head.multi_label else None
-    novelty = None
-    if head.centers is not None and head.usual_distance is not None:
-        mean, deviation = head.usual_distance.tolist()
-        novelty = Novelty(_array(head.centers), NormalDist(mean, max(deviation, 1e-3)))
-    return FittedHead(
-        np.sort(stored_classes(model.config)),
-        scores=linear or model.linear_scores(parameters) or partial(_torch_scores, model, Head(head.parameters)),
-        columns=class_columns(model.config),
-        emphasis=np.ones(1) if head.emphasis is None else _array(head.emphasis),
-        sharpness=1.0 if head.sharpness is None else head.sharpness.item(),
-        multi_label=head.multi_label,
-        novelty=novelty,
-    )
-
-
-@torch.no_grad()
-def _torch_scores(model: FewShotModel, head: Head, embeddings: np.ndarray) -> np.ndarray:
-    parts = torch.from_numpy(embeddings).to(torch.promote_types(model.dtype, torch.float32)).split(128)
-    return _array(torch.cat([model.logits(part.to(model.device), head) for part in parts]))
-
-
-def _array(tensor: torch.Tensor) -> np.ndarray:
-    return tensor.detach().cpu().double().numpy()
 
 
 def _state(model: FewShotModel) -> bytes:

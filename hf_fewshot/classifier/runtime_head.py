@@ -1,0 +1,42 @@
+"""From a bound model's task, in tensors, to the head that predicts, in NumPy."""
+
+from functools import partial
+from statistics import NormalDist
+
+import numpy as np
+import torch
+
+from ..modeling import FewShotModel
+from ..modeling.heads.evidence import Head
+from ..runtime.head import FittedHead, LinearScores, Novelty
+from .labels import class_columns, stored_classes
+
+
+def fitted_head(model: FewShotModel) -> FittedHead:
+    """That of a bound model. Only a method with no `linear_scores` needs torch for it."""
+    head = Head.from_task(model.task or {})
+    parameters = {name: _array(value) for name, value in head.parameters.items()}
+    linear = LinearScores(parameters["weights"].T, parameters["biases"]) if head.multi_label else None
+    novelty = None
+    if head.centers is not None and head.usual_distance is not None:
+        mean, deviation = head.usual_distance.tolist()
+        novelty = Novelty(_array(head.centers), NormalDist(mean, max(deviation, 1e-3)))
+    return FittedHead(
+        np.sort(stored_classes(model.config)),
+        scores=linear or model.linear_scores(parameters) or partial(_torch_scores, model, Head(head.parameters)),
+        columns=class_columns(model.config),
+        emphasis=np.ones(1) if head.emphasis is None else _array(head.emphasis),
+        sharpness=1.0 if head.sharpness is None else head.sharpness.item(),
+        multi_label=head.multi_label,
+        novelty=novelty,
+    )
+
+
+@torch.no_grad()
+def _torch_scores(model: FewShotModel, head: Head, embeddings: np.ndarray) -> np.ndarray:
+    parts = torch.from_numpy(embeddings).to(torch.promote_types(model.dtype, torch.float32)).split(128)
+    return _array(torch.cat([model.logits(part.to(model.device), head) for part in parts]))
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    return tensor.detach().cpu().double().numpy()
