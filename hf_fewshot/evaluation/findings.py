@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..classifier.labels import Label
+from ..classifier.labels import Label, Target
+from ..modeling.encoder.tokens import Text
 from .audit import Repeat, Suspect
 
 
@@ -32,6 +33,16 @@ class Coverage(NamedTuple):
     accuracy: float  # on those
 
 
+class Mistake(NamedTuple):
+    """A test text that got another label than its own."""
+
+    position: int  # among the test texts
+    text: Text
+    label: Target
+    prediction: Target
+    confidence: float  # in the prediction
+
+
 @dataclass(frozen=True)
 class Findings:
     """Shares are from 0 to 1."""
@@ -45,6 +56,7 @@ class Findings:
     coverage: list[Coverage]
     suspects: list[Suspect]  # the likeliest first
     repeats: list[Repeat]
+    mistakes: list[Mistake]  # the most confident first
 
     @property
     def summary(self) -> str:

@@ -1,5 +1,6 @@
 """A report as one HTML page, with its figures in SVG. It has no script, and loads nothing."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,24 @@ from ..modeling import FewShotModel
 from ..modeling.heads.evidence import Head
 from .crossvalidation import learning_curve
 from .findings import Findings
-from .sections import sections, shown
+from .sections import FIRST_ROWS, sections, shown
 
-_MOST_ROWS, _MOST_CLASSES, _MOST_POINTS = 200, 30, 1000
+_MOST_ROWS, _MOST_CLASSES, _MOST_POINTS = 500, 20, 1000
 
 
-def render_page(report: Findings, outcome: Outcome, source: tuple[FewShotModel, EmbeddedExamples] | None) -> str:
+def render_page(
+    report: Findings,
+    outcome: Outcome,
+    source: tuple[FewShotModel, EmbeddedExamples] | None,
+    example_rows: Sequence[int] | None,
+    test_rows: Sequence[int] | None,
+) -> str:
     """The learning curve and the map need the examples, which are the `source`."""
     template = Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
     return template.render(
         report=report,
-        sections=sections(report, _MOST_ROWS),
+        sections=sections(report, _MOST_ROWS, example_rows, test_rows),
+        first_rows=FIRST_ROWS,
         matrix=_matrix(outcome),
         curve=learning_curve(*source) if source and not source[0].config.tuned else {},
         points=_points(*source) if source else [],
@@ -31,9 +39,12 @@ def render_page(report: Findings, outcome: Outcome, source: tuple[FewShotModel, 
 
 
 def _matrix(outcome: Outcome) -> dict[str, Any]:
-    """Of the classes with the most mistakes, if there are too many to show."""
-    mistakes = outcome.mistakes()
-    kept = np.sort(np.argsort(-(mistakes.sum(0) + mistakes.sum(1)), kind="stable")[:_MOST_CLASSES])
+    """Of the classes in the largest confusions, if there are too many to show."""
+    mistakes, kept = outcome.mistakes(), list(range(len(outcome.classes)))
+    if len(kept) > _MOST_CLASSES:
+        cells = mistakes.tocoo()
+        pairs = np.c_[cells.row, cells.col][np.argsort(-cells.data, kind="stable")]
+        kept = list(dict.fromkeys([*pairs.ravel().tolist(), *kept]))[:_MOST_CLASSES]
     counts = mistakes[np.ix_(kept, kept)].toarray() + np.diag(outcome.hits.sum(0)[kept])
     sizes = outcome.true.sum(0)[kept].clip(min=1)
     names = [shown(outcome.classes[index]) for index in kept]

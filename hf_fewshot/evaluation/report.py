@@ -1,10 +1,12 @@
 """How good a fitted classifier is, and which of its examples need another look."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from scipy.stats import binomtest
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,11 +14,13 @@ from ..classifier import FewShotClassifier
 from ..classifier.fitting import EmbeddedExamples
 from ..classifier.inference import fork_safe
 from ..classifier.scores import Outcome, compare
+from ..classifier.validation import check_examples
 from ..hub.staging import check_file_destination, staged_file
 from ..modeling import FewShotModel
+from ..modeling.encoder.tokens import Text
 from .audit import find_repeats, find_suspects
 from .crossvalidation import held_out
-from .findings import ClassScore, Confusion, Coverage, Findings
+from .findings import ClassScore, Confusion, Coverage, Findings, Mistake
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,23 @@ class Report(Findings):
     _outcome: Outcome = field(repr=False, compare=False)
     _source: tuple[FewShotModel, EmbeddedExamples] | None = field(repr=False, compare=False)
 
-    def save_html(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained page, which adds a confusion matrix, a learning curve and a map of the examples."""
+    def save_html(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        example_rows: Sequence[int] | None = None,
+        test_rows: Sequence[int] | None = None,
+    ) -> None:
+        """Write one self-contained page, which adds a confusion matrix, a learning curve and a map of the examples.
+
+        Args:
+            example_rows: Each example's row number in your file. Without them, the page gives positions from 0.
+            test_rows: The same for the test texts.
+        """
         from .page import render_page  # t-SNE is slow to import.
 
         check_file_destination(path := Path(path).expanduser())
-        page = render_page(self, self._outcome, self._source)
+        page = render_page(self, self._outcome, self._source, example_rows, test_rows)
         with staged_file(path) as staged:
             staged.write_text(page, "utf-8", errors="replace")
 
@@ -42,9 +57,12 @@ def evaluate(classifier: FewShotClassifier, texts: Any = None, labels: Any = Non
     model, tested = classifier.fitted_.model, texts is not None or labels is not None
     if not tested and model.config.tuned:
         raise ValueError("The adapters were tuned on the examples, so these cannot test them. Give test texts.")
-    outcome = (
-        compare(classifier.fitted_.labeller(classifier.backend), texts, labels, classifier.progress) if tested else None
-    )
+    outcome, mistakes = None, []
+    if tested:
+        texts, labels = check_examples(texts, labels, by_name=isinstance(classifier.classes_.item(0), str))
+        labeller = classifier.fitted_.labeller(classifier.backend)
+        outcome = compare(labeller, texts, labels, classifier.progress)
+        mistakes = _mistakes(outcome, texts, labeller.head.multi_label)
     if outcome and outcome.true.nnz and not outcome.true[:, : (known := len(classifier.classes_))].nnz:
         raise ValueError(
             f"No test label is a known class. The test texts have labels such as {outcome.classes[known]!r}, "
@@ -65,7 +83,7 @@ def evaluate(classifier: FewShotClassifier, texts: Any = None, labels: Any = Non
     low, high = binomtest(int(outcome.right.sum()), size := len(outcome.confidence)).proportion_ci(method="wilson")
     scores = _class_scores(outcome), _confusions(outcome), _coverage(outcome)
     accuracy, interval = float(outcome.right.mean()), (float(low), float(high))
-    return Report(accuracy, interval, size, not tested, *scores, suspects, repeats, outcome, source)
+    return Report(accuracy, interval, size, not tested, *scores, suspects, repeats, mistakes, outcome, source)
 
 
 def _class_scores(outcome: Outcome) -> list[ClassScore]:
@@ -81,6 +99,17 @@ def _confusions(outcome: Outcome) -> list[Confusion]:
     cells = zip(mistakes.row, mistakes.col, mistakes.data.tolist(), strict=True)
     found = [Confusion(classes[row], classes[column], count) for row, column, count in cells]
     return sorted(found, key=lambda confusion: -confusion.size)
+
+
+def _mistakes(outcome: Outcome, texts: list[Text], multi_label: bool) -> list[Mistake]:
+    def targets(columns: Any) -> list[Any]:
+        lists = [[outcome.classes[column] for column in own] for own in columns[wrong].tolil().rows]
+        return lists if multi_label else [label for (label,) in lists]
+
+    wrong = np.flatnonzero(~outcome.right)
+    wrong = wrong[np.argsort(-outcome.confidence[wrong], kind="stable")]
+    rows = zip(wrong.tolist(), targets(outcome.true), targets(outcome.chosen), strict=True)
+    return [Mistake(row, texts[row], label, given, float(outcome.confidence[row])) for row, label, given in rows]
 
 
 def _coverage(outcome: Outcome) -> list[Coverage]:

@@ -77,6 +77,11 @@ class Fields:
             note_joined(name, labels)
         return Examples(texts, targets)
 
+    def example_rows(self) -> list[int]:
+        """The numbers of the rows that `examples` takes, as a spreadsheet program shows them."""
+        rows = (row for row in self.table.rows() if self.label(row) is not None and self.text(row) is not None)
+        return [self.table.row_number(row.place) for row in rows]
+
     def _check_labels_recur(self, labels: int, classes: int) -> None:
         """Titles and ids must not pass for labels by a guess."""
         name = self.choice.label[0].key
@@ -98,7 +103,12 @@ class Fields:
 
 def extract_examples(table: Table, columns: Columns, *, limited: bool = False, fewest_classes: int = 2) -> Examples:
     """The texts and labels of the rows that have both."""
-    examples = Fields(table, columns, labelled=True).examples(limited=limited, fewest_classes=fewest_classes)
-    if skipped := table.size - len(examples.texts):
-        notify("skipped rows", f"{table.name}: rows with no text or no label are skipped: {skipped}.")
+    return all_examples(Fields(table, columns, labelled=True), limited=limited, fewest_classes=fewest_classes)
+
+
+def all_examples(fields: Fields, *, limited: bool = False, fewest_classes: int = 2) -> Examples:
+    """The same, where the columns are chosen already."""
+    examples = fields.examples(limited=limited, fewest_classes=fewest_classes)
+    if skipped := fields.table.size - len(examples.texts):
+        notify("skipped rows", f"{fields.table.name}: rows with no text or no label are skipped: {skipped}.")
     return examples

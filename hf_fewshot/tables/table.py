@@ -2,6 +2,7 @@
 
 import pickle
 import weakref
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, pairwise
@@ -75,6 +76,7 @@ class Table:
     delimiter: str | None = None  # of a CSV file
     byte_order_mark: bool = False
     workbook: Workbook | None = None
+    continued_lines: Sequence[int] = ()  # of a CSV file: those that start no row in a spreadsheet, in order
 
     @property
     def header(self) -> list[str]:
@@ -85,6 +87,10 @@ class Table:
 
     def where(self, row: Row) -> str:
         return f"{self.name}, {self.unit} {row.place}"
+
+    def row_number(self, place: int) -> int:
+        """As a spreadsheet program shows it."""
+        return place - bisect_left(self.continued_lines, place)
 
 
 def gather(name: str, columns: list[Column], rows: Iterable[Row], unit: str = "line", absent: Any = ABSENT) -> Table:

@@ -1,10 +1,13 @@
+import re
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from typer.testing import CliRunner
 
 from hf_fewshot import FewShotClassifier, evaluate
+from hf_fewshot.cli import app
 
 from ..tasks import task
 from ..tiny import LABELS, TEXTS
@@ -40,6 +43,17 @@ def test_scores_on_test_texts_are_scikit_learns(classifier):
     }
     assert report.interval[0] < report.accuracy == classifier.score(texts, labels) < report.interval[1]
     assert (report.size, report.cross_validated, report.coverage[0]) == (30, False, (0, 1, report.accuracy))
+    confidences = classifier.predict_proba(texts).max(1)
+    wrong = sorted(np.flatnonzero(predictions != labels), key=lambda row: -confidences[row])
+    assert report.mistakes == [(row, texts[row], labels[row], predictions[row], confidences[row]) for row in wrong]
+
+
+def test_mistakes_with_several_labels_are_lists_and_a_perfect_score_has_none(encoder):
+    classifier = FewShotClassifier(encoder).fit(TEXTS, [[label] for label in LABELS])
+    right = classifier.predict(TEXTS).tolist()
+    assert evaluate(classifier, TEXTS, right).mistakes == []
+    (mistake,) = evaluate(classifier, TEXTS, [["fruit", "new"], *right[1:]]).mistakes
+    assert mistake[:4] == (0, TEXTS[0], ["fruit", "new"], right[0])
 
 
 def test_cross_validation_equals_fitting_without_each_example(encoder):
@@ -64,6 +78,19 @@ def test_a_wrong_label_and_a_repeat_are_found(encoder):
     report = evaluate(FewShotClassifier(encoder).fit([*texts, "Fig  fig fig fig a."], [0] * 5 + [1] * 6))
     assert report.suspects[0][:4] == (10, "Fig  fig fig fig a.", 1, 0)
     assert report.repeats == [([0, 10], texts[0], [0, 1])]
+
+
+def test_the_command_gives_the_spreadsheets_row_numbers(encoder, tmp_path):
+    rows = [f"{it} {it} {it} {it} {other},{it}" for it in ("fig", "bus") for other in ("a", "the", "and", ":", "")]
+    examples, test, page = tmp_path / "examples.csv", tmp_path / "test.csv", tmp_path / "report.html"
+    examples.write_text("\n".join(["text,label", '"no\nlabel",', *rows, "Fig fig fig fig a,bus"]))
+    test.write_text("text,label\nfig fig fig,fig\n\nbus bus bus,fig\n")
+    result = CliRunner().invoke(
+        app, list(map(str, ["evaluate", examples, "--test", test, "--model", encoder, "-o", page]))
+    )
+    for line in (r"13\s*Fig fig fig fig a\s*bus\s*fig", r"3, 13\s*fig fig fig fig a", r"4\s*bus bus bus\s*fig\s*bus"):
+        assert re.search(line, result.stdout)
+        assert re.search(line, Page(page).text)
 
 
 @pytest.mark.parametrize("lists", [False, True])

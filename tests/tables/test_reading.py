@@ -6,6 +6,7 @@ import warnings
 import pytest
 
 from hf_fewshot.tables.columns import Columns
+from hf_fewshot.tables.reading import read_table
 
 from .tables import examples, texts
 
@@ -286,3 +287,12 @@ def test_a_bad_file_is_named_with_its_cause(read, name, content, message):
     with pytest.raises(ValueError, match=message) as error:
         examples(read(content, name))
     assert name in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("start", "numbers"), [("", [2, 4, 5]), ("sep=,\n", [2, 4, 5]), ('"Support\nexport"\n\n', [4, 6, 7])]
+)
+def test_row_numbers_are_a_spreadsheets(start, numbers, tmp_path):
+    (path := tmp_path / "rows.csv").write_text(f'{start}text,label\n"one\ntwo\r\nthree",a\n\n"four\nfive",b\nsix,a\n')
+    table = read_table(path, Columns())
+    assert [table.row_number(row.place) for row in table.rows()] == numbers

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ...hub.staging import check_file_destination
 from ...notes import advising
 from ...tables.columns import Columns
-from ...tables.extraction import extract_examples
+from ...tables.extraction import Fields, all_examples
 from ...tables.labels import like_classes
 from ...tables.reading import read_table
 from .. import options
@@ -71,16 +71,18 @@ def evaluate(
         raise ValueError(
             f"{examples} is fitted already, so the options on how to learn do not apply. Give its examples."
         )
-    support = None if saved else extract_examples(read_table(examples, columns, sheet), columns, limited=True)
-    if support is not None:
+    support = queries = example_rows = test_rows = None
+    if not saved:
+        fields = Fields(read_table(examples, columns, sheet), columns, labelled=True)
+        support, example_rows = all_examples(fields, limited=True), fields.example_rows()
         show_classes(support, classes)
-    queries = None
     if test is not None or test_sheet is not None:
         if saved:
             check_separator(examples, label_separator)
         with advising({"sheet": "Choose one with --test-sheet.", "split": "Choose one with --test-split."}):
             table = read_table(test or examples, columns, test_sheet, usual_split="test")
-        queries = extract_examples(table, columns, fewest_classes=1)
+        fields = Fields(table, columns, labelled=True)
+        queries, test_rows = all_examples(fields, fewest_classes=1), fields.example_rows()
         show_classes(queries, title="Test texts by class")
     if support is None:
         classifier = load_fitted(examples, max_length=max_length, device=device)
@@ -95,9 +97,9 @@ def evaluate(
     given = (queries.texts, like_classes(queries.labels, classifier.classes_.tolist())) if queries else ()
     report = assess(classifier, *given)
     if output is not None:
-        report.save_html(output)
+        report.save_html(output, example_rows=example_rows, test_rows=test_rows)
         note(f"Wrote the report to {output}.")
     print(report.summary)
-    for title, names, rows in sections(report, _MOST_ROWS):
-        print(f"\n{printable(title)}")
-        print_table(names, rows)
+    for section in sections(report, _MOST_ROWS, example_rows, test_rows).values():
+        print(f"\n{printable(section.title)}")
+        print_table(section.header, section.rows)

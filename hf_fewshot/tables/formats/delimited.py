@@ -102,7 +102,9 @@ def _read(file: TextFile, layout: _Layout, columns: Columns, backslashes: bool) 
         return _parse(file.name, file.lines(), layout.delimiter, skipinitialspace=layout.spaced, **dialect)
 
     def read(**dialect: Any) -> Table:
-        return grid_table(file.name, layout.sample, columns, parse(**dialect), "line", layout.delimiter)
+        rows = parse(continued=(continued := list[int]()), **dialect)
+        table = grid_table(file.name, layout.sample, columns, rows, "line", layout.delimiter)
+        return replace(table, continued_lines=continued)
 
     if layout.delimiter == "\t" and _is_unquoted(parse, layout):
         notify("layout", f"{file.name}: each line is read as one row, with its quotes as part of the text.")
@@ -142,11 +144,18 @@ def _note_joined_lines(table: Table, delimiter: str) -> None:
         notify("joined lines", cause, "If those are separate rows, remove the stray quote.")
 
 
-def _parse(name: str, lines: Iterable[str], delimiter: str, **dialect: Any) -> Iterator[Row]:
-    """Yield each row with the line on which it starts. Empty rows are left out, except a single column's `""`."""
-    lines = iter(lines)
-    first = next(lines, "")
-    reader = csv.reader(chain(["" if _HINT.fullmatch(first) else first], lines), delimiter=delimiter, **dialect)
+def _parse(
+    name: str, lines: Iterable[str], delimiter: str, continued: list[int] | None = None, **dialect: Any
+) -> Iterator[Row]:
+    """Yield each row with the line on which it starts. Empty rows are left out, except a single column's `""`.
+
+    The lines that start no row in a spreadsheet are added to `continued`.
+    """
+    lines, continued = iter(lines), [] if continued is None else continued
+    if _HINT.fullmatch(first := next(lines, "")):
+        first = ""
+        continued.append(1)
+    reader = csv.reader(chain([first], lines), delimiter=delimiter, **dialect)
     line = 1
     try:
         for cells in reader:
@@ -154,6 +163,7 @@ def _parse(name: str, lines: Iterable[str], delimiter: str, **dialect: Any) -> I
                 check_width(f"{name}, line {line}", len(cells))
             if extent(cells) or (cells == [""] and delimiter == _ONE_COLUMN):
                 yield Row(line, cells)
+            continued.extend(range(line + 1, reader.line_num + 1))
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
