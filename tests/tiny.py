@@ -22,10 +22,18 @@ QUERIES = ["pear plum", "the tram and a van and the bus", "snow", "hail rain fog
 SHIPPED_SETTINGS = {"inner_layers": [1], "whitening": 30, "learn_head": True}
 
 _BERT = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
+_DEBERTA_V3 = {
+    **{"relative_attention": True, "position_biased_input": False, "pos_att_type": ["p2c", "c2p"]},
+    **{"position_buckets": 8, "norm_rel_ebd": "layer_norm", "share_att_key": True},
+}
 _SHAPES = {
     "bert": _BERT,
     "roberta": _BERT | {"type_vocab_size": 1},
     "xlm-roberta": _BERT | {"type_vocab_size": 1},
+    "camembert": _BERT | {"type_vocab_size": 1},
+    "electra": _BERT | {"embedding_size": 8},
+    "albert": _BERT | {"embedding_size": 8},
+    "deberta-v2": _BERT | _DEBERTA_V3,
     "mpnet": _BERT,
     "distilbert": {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 24},
     "modernbert": _BERT | {"cls_token_id": 2, "sep_token_id": 3, "bos_token_id": 2, "eos_token_id": 3},
@@ -69,3 +77,8 @@ def perturb(model, std=0.1):
 def logits(model, texts=TEXTS, targets=TARGETS, queries=QUERIES):
     support, query = (tokenize(model.tokenizer, part, model.config.max_length)[0] for part in (texts, queries))
     return model.classify(query, model.adapt(support, targets))
+
+
+def enable_checkpointing(model):
+    """By either of the names that transformers has had for it."""
+    (getattr(model, "activation_checkpointing_enable", None) or model.gradient_checkpointing_enable)()

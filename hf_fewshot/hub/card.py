@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from huggingface_hub import EvalResult, ModelCard, ModelCardData, metadata_load
+from huggingface_hub import EvalResult, ModelCard, ModelCardData, constants, metadata_load
 
-from .checkpoint import Checkpoint, CheckpointError
-from .checksum import is_edited, with_checksum
+from .checkpoint import Checkpoint
+from .checksum import is_edited, read_card, with_checksum
 from .filenames import CARD_FILE
 
 _TEMPLATE = Path(__file__).with_name("card_template.md")
@@ -102,14 +102,26 @@ def measured(scores: Mapping[str, float], dataset_name: str, dataset_id: str | N
     ]
 
 
+def fetched_card(checkpoint: Checkpoint) -> str:
+    """Its text, or none: a model works without its card."""
+    with suppress(OSError, ValueError):
+        checkpoint.fetch(CARD_FILE)
+        return read_card(checkpoint.folder / CARD_FILE)
+    return ""
+
+
 def inherited_metadata(checkpoint: Checkpoint) -> dict[str, Any]:
     """What passes from a model's card to those of models made from it: the licence, and our meta-training's data."""
     metadata = None
-    with suppress(CheckpointError, OSError, ValueError, yaml.YAMLError):  # A model works without its card.
-        checkpoint.fetch(CARD_FILE)
-        metadata = metadata_load(checkpoint.folder / CARD_FILE)
+    with suppress(OSError, ValueError, yaml.YAMLError):
+        metadata = metadata_load(checkpoint.folder / CARD_FILE) if fetched_card(checkpoint) else None
     keys = ["license", "license_name", "license_link", *["datasets"] * checkpoint.is_ours]
-    return {key: value for key, value in (metadata or {}).items() if key in keys and value}
+    inherited = {key: value for key, value in (metadata or {}).items() if key in keys and value}
+    if "://" not in (link := str(inherited.get("license_link", "://"))):  # It names a file, which stays behind.
+        del inherited["license_link"]
+        if checkpoint.commit:
+            inherited["license_link"] = f"{constants.ENDPOINT}/{checkpoint.name}/blob/{checkpoint.commit}/{link}"
+    return inherited
 
 
 def as_list(value: Any) -> list[Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
 
 from ..notes import notify
-from .filenames import CARD_FILE, CHECKPOINT_FILES, PYTORCH_WEIGHTS, SAFETENSORS, SMALL_FILES
+from .filenames import CARD_FILE, CHECKPOINT_FILES, PYTORCH_WEIGHTS, SAFETENSORS, SETFIT_FILE, SMALL_FILES, WEIGHTS_FILE
 from .shipped import shipped_folders
 from .staging import whole_checkpoint
 
@@ -77,19 +77,21 @@ class Checkpoint:
         if self.commit:
             self._download(*patterns)
 
-    def fetch_weights(self) -> None:
+    def fetch_weights(self, subfolder: str = "") -> None:
         """Make sure that the weights are in `folder`: as safetensors, or for old encoders in PyTorch's format."""
-        for patterns in (SAFETENSORS, PYTORCH_WEIGHTS):
+        for names in (SAFETENSORS, PYTORCH_WEIGHTS):
+            patterns = [Path(subfolder, name).as_posix() for name in names]
             self.fetch(*patterns)
             if any(any(self.folder.glob(pattern)) for pattern in patterns):
                 return
-        raise CheckpointError(f"'{self.name}' has no weights: model.safetensors is missing.")
+        raise CheckpointError(f"'{self.name}' has no weights: {Path(subfolder, WEIGHTS_FILE)} is missing.")
 
     def _check_links(self) -> None:
         """An archive or a git repository can hold links to anywhere. Only the Hub's cache links out of a folder."""
         home = self.folder.resolve()
         homes = [home, *(path.parent / "blobs" for path in home.parents if path.name == "snapshots")]
-        for pattern in (*CHECKPOINT_FILES, *SMALL_FILES, *PYTORCH_WEIGHTS, CARD_FILE, "*.jinja", "*_templates/*"):
+        others = (CARD_FILE, SETFIT_FILE, "?_Dense/*", "*.jinja", "*_templates/*")
+        for pattern in (*CHECKPOINT_FILES, *SMALL_FILES, *PYTORCH_WEIGHTS, *others):
             for file in self.folder.glob(pattern):
                 if not any(map(file.resolve().is_relative_to, homes)):
                     raise CheckpointError(

@@ -1,6 +1,6 @@
 """The names of a model's files."""
 
-VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model")
+VOCABULARY_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.model", "spiece.model", "spm.model")
 TOKENIZER_FILES = (
     *VOCABULARY_FILES,
     "tokenizer_config.json",
@@ -12,6 +12,7 @@ CARD_FILE = "README.md"
 CODE_FILE = "modeling_fewshot.py"  # what `trust_remote_code=True` runs
 EXAMPLES_FILE = "fewshot_examples.jsonl"
 GRAPH_FILE, LABELS_FILE = "model.onnx", "labels.json"  # of an export
+SETFIT_FILE = "config_setfit.json"
 TRAINING_FILE = "training.json"  # how a recipe trained the model
 
 WEIGHTS_FILE, WEIGHT_INDEX = "model.safetensors", "model.safetensors.index.json"

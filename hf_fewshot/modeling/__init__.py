@@ -4,6 +4,7 @@ from .base import FewShotModel
 from .compatibility import alias_modules
 from .config import FewShotConfig
 from .encoder.adapter import BottleneckConfig
+from .encoder.backbones import register_encoder
 from .grad2task import BertForGrad2Task, Grad2TaskConfig
 from .protonet import BertForProtoNet, ProtoNetConfig
 from .registry import METHODS, find_method, load_model
@@ -24,4 +25,5 @@ __all__ = [
     "TARTConfig",
     "find_method",
     "load_model",
+    "register_encoder",
 ]

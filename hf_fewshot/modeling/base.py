@@ -3,24 +3,28 @@
 import copy
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
-from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.modeling_outputs import BaseModelOutputWithPooling, SequenceClassifierOutput
 from transformers.utils import can_return_tuple
+from typing_extensions import Self
 
 from ..runtime.head import LinearScores
+from ..runtime.windows import embed_in_windows
 from .compatibility import alias_hooks
 from .config import MULTI_LABEL, FewShotConfig, is_multi_label
 from .encoder.adapter import Routes
-from .encoder.text_encoder import TextEncoder
-from .encoder.tokens import Inputs, truncate
+from .encoder.text_encoder import Reading, TextEncoder
+from .encoder.tokens import Inputs, first_window, truncate
 from .heads.evidence import Evidence, Head, Task
-from .heads.multilabel import independent_parameters
-from .heads.statistics import ClassEstimator, ClassStatistics, layer_emphasis
+from .heads.fitting import fit_head
+from .heads.statistics import ClassEstimator, ClassStatistics
+from .interface import feature_output, layer_outputs, model_inputs
 from .io.pretrained import FewShotPreTrainedModel
 from .support import Episode, Support, prepare_support, resplit
 
@@ -28,8 +32,8 @@ from .support import Episode, Support, prepare_support, resplit
 class FewShotModel(FewShotPreTrainedModel):
     """An encoder with adapters, and a head that is computed from a support set.
 
-    A method supplies `fit_parameters` and `score`. One that adapts the encoder to the task adds `describe_task` and
-    `adapter_routes`.
+    A method supplies `fit_parameters` and `class_scores`. One that adapts the encoder to the task adds
+    `describe_task` and `adapter_routes`.
     """
 
     # Whether a text has one embedding under all tasks, so that it is embedded once however many heads are fitted.
@@ -53,12 +57,13 @@ class FewShotModel(FewShotPreTrainedModel):
             self.bind({name: torch.zeros(shape) for name, shape in config.task_shapes.items()}, config.trainable_task)
         elif config.trainable_task:
             self.bind(self.fresh_task(len(config.id2label or ())), trainable=True)
+        self.name_or_path = config.name_or_path
         self.post_init()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         alias_hooks(cls)
-        if "score" in vars(cls) and "linear_scores" not in vars(cls):  # Its parent's is that of other scores.
+        if "class_scores" in vars(cls) and "linear_scores" not in vars(cls):  # Its parent's is that of other scores.
             cls.linear_scores = FewShotModel.linear_scores  # type: ignore[method-assign]
 
     def adapt(self, support_inputs: Inputs, support_targets: Tensor, class_inputs: Inputs | None = None) -> Task:
@@ -78,28 +83,34 @@ class FewShotModel(FewShotPreTrainedModel):
 
     def classify(self, query_inputs: Inputs, task: Task) -> Tensor:
         """The logits [texts, classes] of one batch of tokenised texts, in float32 or better."""
-        return self.logits(self.task_encoder(task)(query_inputs, self.adapter_routes(task)), Head.from_task(task))
+        embed = partial(self.task_encoder(task), routes=self.adapter_routes(task))
+        embeddings = embed_in_windows(query_inputs, self.window, embed) if self.window else embed(query_inputs)
+        return self.logits(embeddings, Head.from_task(task))
 
     def embed(self, inputs: Inputs, task: Task, advance: Callable[[int], None] | None = None) -> Tensor:
         """The embeddings [texts, embedding size] of any number of tokenised texts, as `task` has them.
 
         `advance` is told the size of each batch that is done.
         """
-        return self.task_encoder(task).embed_all(inputs, self.adapter_routes(task), advance)
+        return self.task_encoder(task).embed_all(inputs, self.adapter_routes(task), advance, self.window)
+
+    def sentence_embeddings(self, inputs: Inputs, advance: Callable[[int], None] | None = None) -> Tensor:
+        """The embeddings [texts, `sentence_embedding_size`] to use elsewhere, under the bound task if there is one."""
+        encoder, routes = self._encoding(self.task)
+        return encoder.embed_all(inputs, routes, advance, self.window, last_part=not self.config.embed_inner_layers)
+
+    def extract_features(self, inputs: Inputs, **options: Any) -> BaseModelOutputWithPooling:
+        """What an encoder gives for one batch: the tokens' last states, and as `pooler_output` those embeddings."""
+        reading = self._read(self._cut(inputs), self.task, options, last_part=not self.config.embed_inner_layers)
+        return feature_output(reading, self.config)
+
+    @property
+    def sentence_embedding_size(self) -> int:
+        return self.encoder.embedding_size if self.config.embed_inner_layers else self.encoder.last_part_size
 
     def fit_head(self, evidence: Evidence) -> Head:
         """The head for embedded examples. Training, fitting and cross-validation all get theirs here."""
-        embeddings, device = evidence.embeddings, evidence.embeddings.device
-        named = evidence.is_name.to(device)
-        members = evidence.members.to(device).where(evidence.is_example.to(device) | named)
-        with torch.autocast(device.type, enabled=False):
-            emphasis = None
-            if self.config.inner_layers and self.config.weigh_layers:
-                emphasis = layer_emphasis(embeddings, members.where(~named), self.encoder.width)
-            statistics = self.estimator(embeddings, members, named, 1 if emphasis is None else emphasis)
-            several = evidence.multi_label
-            parameters = independent_parameters(statistics, evidence) if several else self.fit_parameters(statistics)
-        return Head(parameters, several, emphasis, centers=statistics.prototypes)
+        return fit_head(self, evidence)
 
     def logits(self, embeddings: Tensor, head: Head) -> Tensor:
         """[texts, classes], for embeddings from `embed`."""
@@ -107,7 +118,7 @@ class FewShotModel(FewShotPreTrainedModel):
         with torch.autocast(embeddings.device.type, enabled=False):
             if head.multi_label:
                 return nn.functional.linear(head.weigh(embeddings), parameters["weights"], parameters["biases"])
-            return head.class_logits(self.score(head.weigh(embeddings), parameters))
+            return head.class_logits(self.class_scores(head.weigh(embeddings), parameters))
 
     def classify_embedded(
         self, support: Tensor, support_targets: Tensor, queries: Tensor, named: Tensor | None = None
@@ -119,6 +130,7 @@ class FewShotModel(FewShotPreTrainedModel):
         """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
         if self.task:  # What the config says about an earlier task must not outlive it.
             self.config.update({"id2label": None, "label_type": "str", "text_pairs": None, "class_rows": None})
+            self.config.embedding_output = False
         if is_multi_label(task) or self.config.problem_type == MULTI_LABEL:
             self.config.problem_type = MULTI_LABEL if is_multi_label(task) else None
         self.bound_task = nn.Module()
@@ -127,18 +139,21 @@ class FewShotModel(FewShotPreTrainedModel):
             setattr(self.bound_task, name, nn.Parameter(kept) if trainable else nn.Buffer(kept))
         self.config.task_shapes = {name: list(value.shape) for name, value in task.items()}
         self.config.trainable_task = trainable
+        self.name_or_path = ""  # No checkpoint has this model now, so an adapter must not name one as its base.
         self.config.num_labels = Head.from_task(task).class_count
         return self
 
     @property
     def task(self) -> Task | None:
         """The bound task, if there is one."""
-        return self.bound_task.state_dict(keep_vars=True) or None
+        # By attribute, since a replica of `DataParallel` lists no parameters, and PEFT may have wrapped the module.
+        parts = {name: getattr(self.bound_task, name, None) for name in self.config.task_shapes or ()}
+        return {name: value for name, value in parts.items() if value is not None} or None
 
     @can_return_tuple
     def forward(
         self,
-        input_ids: Tensor,
+        input_ids: Tensor | None = None,
         attention_mask: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
@@ -146,24 +161,28 @@ class FewShotModel(FewShotPreTrainedModel):
         support_targets: Tensor | None = None,
         class_inputs: Inputs | None = None,
         source_classes: Tensor | None = None,
-    ) -> SequenceClassifierOutput:
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+    ) -> Any:
         """Classify a batch by the given support set, or else by the bound task. `labels` [texts] adds the loss.
 
-        `source_classes` [classes] numbers an episode's classes among those of all the training tasks.
+        `source_classes` [classes] numbers an episode's classes among those of all the training tasks. The last four
+        arguments are as in any transformers model. With a support set they give the loss of `compute_loss` alone.
         """
         if (support_inputs is None) != (support_targets is None):
             raise ValueError("support_inputs and support_targets must be given together.")
-        inputs: Inputs = {
-            "input_ids": input_ids,
-            "attention_mask": torch.ones_like(input_ids) if attention_mask is None else attention_mask,
-            **({} if token_type_ids is None else {"token_type_ids": token_type_ids}),
-        }
+        inputs = model_inputs(input_ids, inputs_embeds, attention_mask, token_type_ids, position_ids)
         labels = None if labels is None else labels.to(self.device)
-        if support_inputs is not None and support_targets is not None:
-            episode = Episode(support_inputs, support_targets, class_inputs, inputs, labels, source_classes)
-            logits, loss = self.run_episode(episode)
-        else:
-            logits, loss = self._run_bound(inputs, labels)
+        wanted = {"output_hidden_states": output_hidden_states, "output_attentions": output_attentions}
+        if support_inputs is None or support_targets is None:
+            wanted = {key: getattr(self.config, key) if value is None else value for key, value in wanted.items()}
+            return self._run_bound(inputs, labels, {key: value for key, value in wanted.items() if value})
+        if any(wanted.values()) or input_ids is None or position_ids is not None:
+            return self._run_task(inputs, self.adapt(support_inputs, support_targets, class_inputs), labels, wanted)
+        episode = Episode(support_inputs, support_targets, class_inputs, inputs, labels, source_classes)
+        logits, loss = self.run_episode(episode)
         return SequenceClassifierOutput(loss=loss, logits=logits)
 
     # What a method supplies.
@@ -172,12 +191,12 @@ class FewShotModel(FewShotPreTrainedModel):
         """The method's own part of a head. It includes `prototypes`, with a row for each class."""
         raise NotImplementedError
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         """The logits [texts, classes] of query embeddings, under those parameters."""
         raise NotImplementedError
 
     def linear_scores(self, task: Mapping[str, np.ndarray]) -> LinearScores | None:
-        """`score` without torch, if it is linear but for a term that is the same for all classes."""
+        """`class_scores` without torch, if it is linear but for a term that is the same for all classes."""
         return None
 
     def build(self) -> None:
@@ -211,7 +230,7 @@ class FewShotModel(FewShotPreTrainedModel):
         losses = [self.compute_loss(own, episode.labels, task) for own, (task, _) in zip(logits, tasks, strict=True)]
         loss = torch.stack(losses).mean()
         if self.training and self.config.distillation:
-            loss = loss + self.config.distillation * self.encoder.drift(episode.queries, tasks[0][1])
+            loss = loss + self.config.distillation * self.encoder.drift(episode.queries, tasks[0][1], self.window)
         return logits[0], loss
 
     def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:
@@ -248,7 +267,28 @@ class FewShotModel(FewShotPreTrainedModel):
         others = (resplit(evidence, queries, episode.labels) for _ in range(self.config.resplits))
         return [(self._task(description, known), asked) for known, asked in [(evidence, queries), *others]]
 
-    def _run_bound(self, inputs: Inputs, labels: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    def _encoding(self, task: Task | None) -> tuple[TextEncoder, Routes | None]:
+        return (self.encoder, None) if task is None else (self.task_encoder(task), self.adapter_routes(task))
+
+    def _read(self, inputs: Inputs, task: Task | None, wanted: dict[str, Any], last_part: bool = False) -> Reading:
+        """Of a text in several windows, the states are the first one's."""
+        encoder, routes = self._encoding(task)
+        read = partial(encoder.read, routes=routes, last_part=last_part)
+        reading = read(first_window(inputs, self.window), **wanted)
+        if self.window is None or inputs["attention_mask"].shape[1] <= self.window:
+            return reading
+        return Reading(embed_in_windows(inputs, self.window, lambda part: read(part).embeddings), reading.outputs)
+
+    def _cut(self, inputs: Inputs) -> Inputs:
+        """At `max_length`, which pipelines do not ask of the tokenizer."""
+        config, has_tokens = self.config, inputs.keys().isdisjoint({"inputs_embeds", "position_ids"})
+        if inputs["attention_mask"].shape[1] <= config.max_length or self.tokenizer is None or not has_tokens:
+            return inputs
+        return truncate(inputs, config.max_length, self.tokenizer, config.text_pairs is not False)
+
+    def _run_bound(self, inputs: Inputs, labels: Tensor | None, wanted: dict[str, Any]) -> Any:
+        if self.config.embedding_output:
+            return self.extract_features(inputs, **wanted)
         if (task := self.task) is None:
             raise ValueError(
                 "This model has no task. Fit it with FewShotClassifier, use the few-shot-classification pipeline, "
@@ -256,13 +296,23 @@ class FewShotModel(FewShotPreTrainedModel):
             )
         if self.training and labels is not None:  # It may be learning pairs after single texts, or the reverse.
             self.config.text_pairs = None
-        if inputs["input_ids"].shape[1] > self.config.max_length and self.tokenizer is not None:
-            inputs = truncate(inputs, self.config.max_length, self.tokenizer, self.config.text_pairs is not False)
-        logits = self.classify(inputs, task)
-        logits = logits[:, self.config.class_rows] if self.config.class_rows else logits
+        return self._run_task(self._cut(inputs), task, labels, wanted, self.config.class_rows)
+
+    def _run_task(
+        self, inputs: Inputs, task: Task, labels: Tensor | None, wanted: dict[str, Any], rows: list[int] | None = None
+    ) -> SequenceClassifierOutput:
+        states: dict[str, Any] = {}
+        if any(wanted.values()):
+            reading = self._read(inputs, task, wanted)
+            logits, states = self.logits(reading.embeddings, Head.from_task(task)), layer_outputs(reading, self.config)
+        else:
+            logits = self.classify(inputs, task)
+        logits, loss = logits[:, rows] if rows else logits, None
         if labels is not None and is_multi_label(task):
-            return logits, nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits))
-        return logits, None if labels is None else self.compute_loss(logits, labels, task)
+            loss = nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits))
+        elif labels is not None:
+            loss = self.compute_loss(logits, labels, task)
+        return SequenceClassifierOutput(loss=loss, logits=logits, **states)
 
 
 alias_hooks(FewShotModel)

@@ -16,7 +16,7 @@ _HOOKS = {
     "_routes": "adapter_routes",
     "_run_episode": "run_episode",
     "_scale": "inverse_temperature",
-    "_score": "score",
+    "_score": "class_scores",
 }
 _MOVED = {name: f"encoder.{name}" for name in ("activation", "adapter", "backbones", "bilstm", "layers", "tokens")}
 

@@ -1,16 +1,17 @@
 """The settings that every method shares."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, ClassVar, Final, Literal
 
 from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
-from transformers.configuration_utils import SubConfigSpec
 
 from ..hub.checkpoint import CheckpointError
+from ..limits import WINDOWS
 from .class_names import assign_names
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MIN_LENGTH = 8
 MULTI_LABEL: Final = "multi_label_classification"  # the `problem_type` under which transformers takes a sigmoid
 # Adam moves every weight at about the learning rate, but the few that weigh layers and evidence have far to go.
@@ -20,6 +21,8 @@ TASK_SETTINGS = {
     *("task_shapes", "trainable_task", "problem_type", "label_type", "text_pairs", "class_rows"),
     *("id2label", "label2id", "example_lines", "class_prior"),
 }
+# What other libraries ask of a model's config. The encoder's config answers.
+_ENCODER_SETTINGS = ("hidden_size", "vocab_size", "num_hidden_layers", "num_attention_heads")
 
 
 @strict
@@ -27,15 +30,20 @@ class FewShotConfig(PreTrainedConfig):
     """Settings of a few-shot model.
 
     Args:
-        encoder_config: The config of the transformer.
+        encoder_config: The config of the transformer. Its `hidden_size`, `vocab_size`, `num_hidden_layers` and
+            `num_attention_heads` can be read from this config too.
         pooling: How token states become one embedding. `"pooler"` is BERT's frozen dense layer on [CLS].
         inner_layers: Layers, counted from 1, whose mean states are put before the last layer's embedding. Each part
             then has unit length and a learned weight.
         weigh_layers: Whether a task weighs those parts again, by how well each separates its examples.
+        embed_inner_layers: Whether `sentence_embeddings` has those parts too, or only the last layer's.
+        dense_layers: A sentence encoder's own layers after the pooling. An empty one scales to unit length.
         normalize: Whether embeddings are scaled to unit length.
         prefix_ids: Tokens put after [CLS] in every text, such as E5's "query:".
+        pool_prefix: Whether the prefix counts in the pooling. If not, the first `unpooled_tokens` are left out.
         max_length: The tokens of a text or pair that are read, not counting the prefix.
-        windows: In how many parts of that length a classifier reads a longer text. Their embeddings are averaged.
+        windows: In at most how many equal parts those tokens are read. With several, `max_length` may pass the
+            encoder's limit, and a text's embedding is the mean of its parts'.
         bottleneck_size: The width of each adapter. With `None` there are none, and the whole transformer trains.
         freeze_layer_norms: Whether the adapters are all that trains in the transformer.
         projection_size: The width of a linear layer after the pooling, or `None` for no layer.
@@ -52,14 +60,18 @@ class FewShotConfig(PreTrainedConfig):
         seed: Seeds fresh weights, and whatever `adapt` samples.
     """
 
-    sub_configs_defaults: ClassVar = {"encoder_config": SubConfigSpec(config_class=AutoConfig, model_type="bert")}
+    sub_configs: ClassVar = {"encoder_config": AutoConfig}
 
     encoder_config: Any = None
     pooling: Literal["mean", "cls", "max", "pooler"] = "mean"
     inner_layers: list[int] | None = None
     weigh_layers: bool = True
+    embed_inner_layers: bool = True
+    dense_layers: list[dict[str, Any]] | None = None
     normalize: bool = True
     prefix_ids: list[int] | None = None
+    pool_prefix: bool = True
+    unpooled_tokens: int = 0
     max_length: int = 512
     windows: int = 1
     bottleneck_size: int | None = 16
@@ -81,6 +93,7 @@ class FewShotConfig(PreTrainedConfig):
     base_revision: str | None = None
     base_sample: list[float] | None = None  # a few of the base encoder's weights, to know it by
     includes_encoder: bool = True
+    embedding_output: bool = False  # whether `forward` gives a text's embedding, as its one token's state
 
     # Written when a task is bound.
     task_shapes: dict[str, list[int]] | None = None
@@ -97,12 +110,20 @@ class FewShotConfig(PreTrainedConfig):
     label2id: Any = None
 
     def __post_init__(self, **kwargs: Any) -> None:
+        if not isinstance(self.encoder_config, PreTrainedConfig):
+            self.encoder_config = AutoConfig.for_model(**{"model_type": "bert", **(self.encoder_config or {})})
         if self.task_shapes is None:
             self.trainable_task, self.class_rows = self.trainable_task or "num_labels" in kwargs, None
         super().__post_init__(**kwargs)
 
+    def __getattr__(self, key: str) -> Any:
+        if key not in _ENCODER_SETTINGS:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {key!r}")
+        return getattr(self.encoder_config, key)
+
     def __setattr__(self, key: str, value: Any) -> None:
-        names_classes = key in ("id2label", "num_labels") and value and getattr(self, "_post_init_done", False)
+        is_built = "_name_or_path" in vars(self)  # transformers sets it after the classes' first names.
+        names_classes = key in ("id2label", "num_labels") and value and is_built
         if names_classes and self.task_shapes is None:
             self.trainable_task = True
         if names_classes and key == "id2label":
@@ -113,10 +134,10 @@ class FewShotConfig(PreTrainedConfig):
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
         check_format(config_dict, kwargs.get("name_or_path", "config.json"))
-        # Auto classes pass the model's options through here, and this one has the name of a setting.
-        option = {"base_encoder": kwargs.pop("base_encoder")} if "base_encoder" in kwargs else {}
+        # Auto classes pass the model's options through here, and would take these for settings.
+        options = {key: kwargs.pop(key) for key in ("base_encoder", "attn_implementation") if key in kwargs}
         result: Any = super().from_dict(config_dict, **kwargs)
-        return (result[0], result[1] | option) if kwargs.get("return_unused_kwargs") else result
+        return (result[0], result[1] | options) if kwargs.get("return_unused_kwargs") else result
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
@@ -125,6 +146,7 @@ class FewShotConfig(PreTrainedConfig):
     def validate_settings(self) -> None:
         if self.logit_scale is not None and self.logit_scale <= 0:
             raise ValueError(f"logit_scale must be positive or None, not {self.logit_scale}.")
+        check_windows(self.windows)
         if self.name_weight <= 0:
             raise ValueError(f"name_weight must be positive, not {self.name_weight}.")
         for name in ("whitening", "distillation", "resplits"):
@@ -152,6 +174,11 @@ def check_format(settings: Mapping[str, Any], name: str) -> None:
             f"'{name}' has format_version {version}, and this hf-fewshot reads up to {FORMAT_VERSION}. "
             "Upgrade hf-fewshot."
         )
+
+
+def check_windows(windows: Any) -> None:
+    if not isinstance(windows, Integral) or not 1 <= windows <= WINDOWS:
+        raise ValueError(f"windows must be a whole number from 1 to {WINDOWS}, not {windows!r}.")
 
 
 def is_multi_label(task: Mapping[str, object] | None) -> bool:

@@ -41,7 +41,7 @@ class BertForProtoNet(FewShotModel):
         kept = 1 - lost.sum() / centered.square().sum().clamp(min=1e-12)
         return task | {"corrections": corrections, "offsets": kept * offsets + lost}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         # Embeddings often share one long component. Taking it out keeps the expanded square from losing digits.
         center = task["prototypes"].mean(0)
         queries, prototypes = embeddings - center, task["prototypes"] - center

@@ -3,14 +3,16 @@
 from importlib import import_module
 from typing import Any
 
+from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from ..hub.checkpoint import Checkpoint
 from ..hub.shipped import DEFAULT_MODEL, FOLDER
 from .base import FewShotModel
-from .encoder.backbones import find_backbone
+from .encoder.backbones import LORA_TARGETS, find_backbone
 from .grad2task import BertForGrad2Task
+from .interface import EncoderFeaturesPipeline
 from .io.loading import load
 from .io.untrusted import encoder_config
 from .protonet import BertForProtoNet
@@ -47,6 +49,7 @@ def find_method(name: str) -> type[FewShotModel]:
     AutoConfig.register(name, method.config_class, exist_ok=True)
     AutoModel.register(method.config_class, method, exist_ok=True)
     AutoModelForSequenceClassification.register(method.config_class, method, exist_ok=True)
+    TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING[name] = LORA_TARGETS
     return method
 
 
@@ -61,12 +64,14 @@ def untrained_head(checkpoint: Checkpoint) -> dict[str, Any]:
     if checkpoint.is_ours or not find_backbone(checkpoint.config["model_type"]).adapter_sites:
         return {}
     depth = encoder_config(checkpoint.config).num_hidden_layers
-    return {"inner_layers": sorted({depth // 2, depth - 2, depth - 1} - {-1, 0}), "whitening": 25}
+    inner_layers = sorted({depth // 2, depth - 2, depth - 1} - {-1, 0})
+    return {"inner_layers": inner_layers, "whitening": 25, "embed_inner_layers": False}
 
 
 for _name in METHODS:
     find_method(_name)
 
+PIPELINE_REGISTRY.supported_tasks["feature-extraction"]["impl"] = EncoderFeaturesPipeline
 # By name, so that it is imported on first use. `register_pipeline` would have its source copied into checkpoints.
 PIPELINE_REGISTRY.supported_tasks["few-shot-classification"] = {
     "impl": "hf_fewshot.classifier.pipeline.FewShotClassificationPipeline",

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from ..runtime.head import LinearScores
 from .base import FewShotModel, Task
 from .config import FewShotConfig
+from .devices import to_like
 from .heads.statistics import ClassStatistics
 
 # Added to λ, so that the solve also has an answer when two classes have the same examples.
@@ -75,10 +76,10 @@ class BertForTART(FewShotModel):
                     f"This model has {self.config.num_references} learned references, so it takes exactly that many "
                     f"classes, not {len(prototypes)}. With num_references=None it takes any number."
                 )
-            task["references"] = normalize(self.references.to(prototypes))
+            task["references"] = normalize(to_like(self.references, prototypes))
         return task | {"prototypes": self.transform(prototypes, task)}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         queries = self.transform(normalize(embeddings), task)
         if self.config.num_references:
             return -task["scale"] * _cosine_distances(queries, task["prototypes"])
@@ -112,7 +113,7 @@ class BertForTART(FewShotModel):
         if not self.config.ridge:
             return sizes.new_zeros(())
         features = torch.stack([sizes.new_tensor(len(sizes)), sizes.mean()]).log()
-        change = self.log_ridge(features.to(self.log_ridge.weight)).to(sizes).squeeze()
+        change = to_like(self.log_ridge(to_like(features, self.log_ridge.weight)), sizes).squeeze()
         return self.config.ridge * len(sizes) * change.exp()
 
 
@@ -124,7 +125,7 @@ def _ridge_inverse(prototypes: Tensor, whitened: Tensor, ridge: Tensor) -> Tenso
     # On the CPU, since not every GPU has float64.
     rows, columns, ridge = (part.cpu().double() for part in (prototypes, whitened, ridge))
     gram = rows @ columns.T + (ridge + _JITTER) * torch.eye(len(rows), dtype=rows.dtype)
-    return ((1 + ridge) * torch.linalg.solve(gram, columns).T).to(prototypes)
+    return to_like((1 + ridge) * torch.linalg.solve(gram, columns).T, prototypes)
 
 
 def _cosine_distances(left: Tensor, right: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
 """How many classes and texts an episode has."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+from typing_extensions import Self
 
 
 class EpisodeShape(NamedTuple):

@@ -35,7 +35,8 @@ def small(hub, method, encoder, tmp_path):
 def test_the_auto_classes_load_quietly(classifier, method, tmp_path, capfd, caplog, trust):
     classifier.save_pretrained(tmp_path)
     capfd.readouterr()
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         config = AutoConfig.from_pretrained(tmp_path, trust_remote_code=trust)
         inputs = AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=trust)(
             QUERIES, padding=True, return_tensors="pt"

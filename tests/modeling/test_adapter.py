@@ -22,8 +22,9 @@ def adapters(model):
 def test_the_life_of_a_peft_model(model_type, tmp_path):
     plain = states(tiny_encoder(model_type))
     model = get_peft_model(tiny_encoder(model_type), BottleneckConfig(bottleneck_size=4))
-    assert len(adapters(model)) == 2 * 2
-    assert model.get_nb_trainable_parameters()[0] == 4 * (16 * 4 + 4 + 4 * 16 + 16)
+    count = 2 if model_type == "albert" else 2 * 2  # Its layers share their weights.
+    assert len(adapters(model)) == count
+    assert model.get_nb_trainable_parameters()[0] == count * (16 * 4 + 4 + 4 * 16 + 16)
     assert_close(states(model), plain)
 
     trained = states(perturb(model))

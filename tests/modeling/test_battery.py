@@ -17,7 +17,19 @@ from hf_fewshot.modeling import METHODS, find_method
 from hf_fewshot.modeling.encoder.tokens import tokenize
 from hf_fewshot.modeling.registry import BASELINES
 
-from ..tiny import MODEL_TYPES, QUERIES, SHIPPED_SETTINGS, TARGETS, TEXTS, WORDS, encode, logits, perturb, save_encoder
+from ..tiny import (
+    MODEL_TYPES,
+    QUERIES,
+    SHIPPED_SETTINGS,
+    TARGETS,
+    TEXTS,
+    WORDS,
+    enable_checkpointing,
+    encode,
+    logits,
+    perturb,
+    save_encoder,
+)
 
 CLOSE = {"atol": 1e-4, "rtol": 1e-4}  # Texts in other batches round differently, and by how much depends on the CPU.
 QUERY_LABELS = torch.tensor([0, 1, 2, 2])
@@ -269,7 +281,7 @@ def test_activation_checkpointing_gives_the_same_gradients(model):
     model.encoder.backbone.encoder.layer[0].attention.register_forward_hook(lambda *_: runs.append(1))
     gradients(model)
     plain_runs = len(runs)
-    model.activation_checkpointing_enable()
+    enable_checkpointing(model)
     assert_close(gradients(model), expected)
     assert len(runs) > 2 * plain_runs
 

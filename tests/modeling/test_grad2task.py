@@ -41,7 +41,7 @@ def test_fisher_features_equal_a_naive_loop(model_type, tmp_path):
     model = perturb(BertForGrad2Task.from_pretrained(save_encoder(tmp_path, model_type), **PLAIN)).double()
     rounds = draw_rounds(model, SUPPORT)
     expected = sum(naive_gradients(model, split).square().sum(0) for split in rounds) / len(rounds)
-    assert expected.shape == (4, 2 * 16 * 16)
+    assert expected.shape == (2 if model_type == "albert" else 4, 2 * 16 * 16)
     assert expected.min() > 0
     assert_close(gradient_features(model, SUPPORT), expected, rtol=1e-6, atol=0)
 

@@ -7,9 +7,11 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import normalize
 from torch.testing import assert_close
-from transformers import AutoModel, BertForMaskedLM, GPT2Config
+from transformers import AutoModel, BertForMaskedLM, ErnieConfig, GPT2Config
 
 from hf_fewshot import BertForProtoNet, BertForTART
+from hf_fewshot.modeling import register_encoder
+from hf_fewshot.modeling.encoder.backbones import BACKBONES
 
 from ..tiny import TEXTS, encode, logits, perturb, save_encoder, tiny_encoder
 
@@ -55,8 +57,8 @@ def test_a_sentence_encoder_keeps_its_own_pooling(tmp_path, pooling, pool, unit_
 
 
 def test_what_a_sentence_encoder_does_beyond_us_is_told(tmp_path):
-    with pytest.warns(UserWarning, match="without its Dense"):
-        BertForProtoNet.from_pretrained(sentence_encoder(tmp_path / "dense", {"pooling_mode": "cls"}, "Dense"))
+    with pytest.warns(UserWarning, match="without its LayerNorm"):
+        BertForProtoNet.from_pretrained(sentence_encoder(tmp_path / "norm", {"pooling_mode": "cls"}, "LayerNorm"))
     folder = sentence_encoder(tmp_path / "last", {"pooling_mode_lasttoken": True})
     with pytest.raises(ValueError, match="lasttoken"):
         BertForProtoNet.from_pretrained(folder)
@@ -72,6 +74,36 @@ def test_e5_gets_its_prefix_also_after_saving(tmp_path):
     )
     assert_close(model.encoder(encode(TEXTS)), bare.encoder(encode([f"query: {text}" for text in TEXTS])))
     assert logits(model, queries=["fig " * 100]).isfinite().all()
+
+
+def test_e5_is_known_by_its_card_or_its_place_in_the_cache(tmp_path):
+    (save_encoder(tmp_path / "copy") / "README.md").write_text('# Each input text should start with "query: " or ...')
+    cached = save_encoder(tmp_path / "models--intfloat--e5-small-v2/snapshots/abc")
+    for folder, tokens in {tmp_path / "copy": 2, cached: 2, save_encoder(tmp_path / "e5-small/other"): 0}.items():
+        assert len(BertForProtoNet.from_pretrained(folder).config.prefix_ids or ()) == tokens
+
+
+def test_another_encoder_can_be_registered(tmp_path, monkeypatch):
+    shape = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
+    (plain := AutoModel.from_config(ErnieConfig(vocab_size=30, **shape)).eval()).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="register_encoder"):
+        BertForProtoNet.from_pretrained(tmp_path)
+    monkeypatch.setitem(BACKBONES, "ernie", None)  # So that the test leaves no trace.
+    register_encoder("ernie", ["output.dens"])
+    with pytest.raises(ValueError, match=r"'output\.dens' is none"):
+        BertForProtoNet.from_pretrained(tmp_path)
+    register_encoder("ernie", ["output.dense"])
+    model = BertForProtoNet.from_pretrained(tmp_path, inner_layers=[1])
+    assert len(model.encoder.adapters) == 4
+    assert_close(model.base_model(**encode(TEXTS))[0], plain(**encode(TEXTS))[0])
+
+
+@pytest.mark.parametrize("model_type", ["bert", "albert", "deberta-v2"])
+def test_inner_layers_are_those_that_transformers_reports(model_type, tmp_path):
+    model = BertForProtoNet.from_pretrained(save_encoder(tmp_path, model_type), inner_layers=[1])
+    states = AutoModel.from_pretrained(tmp_path)(**encode(TEXTS[:1]), output_hidden_states=True).hidden_states
+    expected = torch.cat([normalize(layer.mean(1)) for layer in states[1:]], dim=1)
+    assert_close(model.encoder(encode(TEXTS[:1])), normalize(expected))
 
 
 def test_a_masked_language_model_loads_quietly_and_has_no_pooler(tmp_path, capfd, caplog):
@@ -152,7 +184,7 @@ def test_a_missing_weight_is_an_error_and_never_random(saved, part):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: edit_config(folder, format_version=2), "format_version 2.*Upgrade"),
+        (lambda folder: edit_config(folder, format_version=99), "format_version 99.*Upgrade"),
         (lambda folder: edit_config(folder, bottleneck_size=4), "do not fit"),
         (lambda folder: (folder / "model.safetensors").unlink(), "no weights"),
         (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "damaged"),

@@ -45,7 +45,7 @@ def test_balancing_keeps_a_class_of_2_from_being_swallowed_by_one_of_40(method, 
     def recalls(balance):
         model = method.from_pretrained(encoder, balance_classes=balance)
         task = model.fit_head(Evidence.of(support, torch.eye(2)[labels])).parameters
-        return (model.score(queries, task).argmax(1).view(2, 200) == torch.tensor([[0], [1]])).float().mean(1)
+        return (model.class_scores(queries, task).argmax(1).view(2, 200) == torch.tensor([[0], [1]])).float().mean(1)
 
     small, large = recalls(False)
     assert large - small > 0.2
@@ -57,7 +57,7 @@ def test_logits_do_not_depend_on_the_embeddings_unit(method, encoder):
     model, embeddings = method.from_pretrained(encoder), torch.randn(13, 16, generator=torch.Generator().manual_seed(0))
 
     def score(values):
-        return model.score(values[9:], model.fit_head(Evidence.of(values[:9], TARGETS)).parameters)
+        return model.class_scores(values[9:], model.fit_head(Evidence.of(values[:9], TARGETS)).parameters)
 
     assert_close(score(embeddings * 50), score(embeddings))
 

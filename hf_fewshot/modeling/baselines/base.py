@@ -25,7 +25,7 @@ class Baseline(FewShotModel):
             return super().adapt(support_inputs, support_targets, class_inputs)
 
     def task_encoder(self, task: Task) -> TextEncoder:
-        own = {name: value.to(self.encoder.backbone.dtype) for name, value in task.items() if "encoder/" in name}
+        own = {name: value.to(self.dtype) for name, value in task.items() if "encoder/" in name}
         return with_weights(self.encoder, own, "encoder/")
 
 

@@ -75,7 +75,7 @@ class ContrastNet(Baseline):
     def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return embeddings @ task["prototypes"].T / self.config.temperature
 
 

@@ -85,8 +85,10 @@ class FineTuning(Baseline, BertForProtoNet):
             return None
         return {adapter: partial(_film, own) for adapter, own in zip(self.encoder.adapters, task["film"], strict=True)}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
-        return linear_logits(embeddings, task) if self.config.head == "linear" else super().score(embeddings, task)
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
+        return (
+            linear_logits(embeddings, task) if self.config.head == "linear" else super().class_scores(embeddings, task)
+        )
 
     def fresh_task(self, classes: int) -> Task:
         return {**super().fresh_task(classes), **self._fresh_parts(classes)}

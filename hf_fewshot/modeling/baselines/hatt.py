@@ -45,7 +45,7 @@ class HATT(ReadingBaseline):
         features = softplus(self.output(means(maps))[..., 0])
         return {"prototypes": statistics.prototypes, "examples": examples, "labels": labels, "features": features}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         likeness = (self.keys(embeddings)[:, None] * self.keys(task["examples"])).tanh().sum(2)
         attention = likeness[:, None].masked_fill(task["labels"].T < 0.5, -torch.inf).softmax(2)
         prototypes = attention @ task["examples"]  # [queries, classes, features]

@@ -43,7 +43,7 @@ class Induction(ReadingBaseline):
         vectors = route(squash(self.transform(examples)), labels, self.config.routing_rounds)
         return {"prototypes": vectors, "relations": torch.tensordot(vectors, self.tensor.to(vectors), dims=1)}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.output(torch.einsum("csd,qd->qcs", task["relations"], embeddings).relu())[..., 0]
 
     def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:

@@ -72,7 +72,7 @@ class LEA(ReadingBaseline):
         head = self.head.fit(self._mix(examples, gates), labels)
         return {"prototypes": statistics.prototypes, "gates": gates, **head}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.head(self._mix(embeddings, task["gates"]), task)
 
     def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:

@@ -59,7 +59,7 @@ class LEO(ReadingBaseline):
             return {"vectors": self._sample(self.decoder(codes["codes"]))[0]}
 
         def loss(weights: Weights, _: None) -> Tensor:
-            return len(examples) * support_loss(self.score(examples, weights), labels)
+            return len(examples) * support_loss(self.class_scores(examples, weights), labels)
 
         rates = {
             "codes": config.code_rate * (PACE * self.code_rates.to(examples)).exp(),
@@ -76,7 +76,7 @@ class LEO(ReadingBaseline):
         )
         return {"prototypes": statistics.prototypes, "penalty": penalty, **weights}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return embeddings @ task["vectors"].T
 
     def compute_loss(self, logits: Tensor, labels: Tensor, task: Task) -> Tensor:

@@ -89,7 +89,7 @@ class Leopard(Baseline):
     def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return linear_logits(with_weights(self.projection, task, "mlp/")(embeddings), task)
 
     def fresh_task(self, classes: int) -> Task:

@@ -29,5 +29,5 @@ class MAML(ReadingBaseline):
     def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes, **self.head.fit(*statistics.examples())}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.head(embeddings, task)

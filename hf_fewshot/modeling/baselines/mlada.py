@@ -78,5 +78,5 @@ class MLADA(ReadingBaseline):
     def fit_parameters(self, statistics: ClassStatistics) -> Task:
         return {"prototypes": statistics.prototypes, **self.head(*statistics.examples())}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return linear_logits(embeddings, task)

@@ -28,5 +28,5 @@ class Proto(ReadingBaseline):
         examples, labels = statistics.examples()
         return {"prototypes": class_means(self.mlp(examples), labels)}
 
-    def score(self, embeddings: Tensor, task: Task) -> Tensor:
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return -(self.mlp(embeddings)[:, None] - task["prototypes"]).norm(dim=2)

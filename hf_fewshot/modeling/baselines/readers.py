@@ -1,16 +1,17 @@
 """Small networks that read frozen tokens: word vectors, or a transformer's last states."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from transformers import PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
 
 from ..config import FewShotConfig
 from ..encoder.adapter import Routes
 from ..encoder.bilstm import read_both_ways
-from ..encoder.text_encoder import TextEncoder
+from ..encoder.text_encoder import Reading, TextEncoder
 from ..encoder.tokens import Inputs
 from .base import Baseline
 
@@ -87,18 +88,30 @@ class ReadingEncoder(TextEncoder):
     def __init__(self, config: FewShotConfig, backbone: PreTrainedModel, reader: Reader) -> None:
         super().__init__(config, backbone)
         self.requires_grad_(False)
-        self.reader, self.embedding_size = reader, reader.size
+        self.reader, self.embedding_size, self.last_part_size = reader, reader.size, reader.size
 
     def tokens(self, inputs: Inputs) -> tuple[Tensor, Inputs]:
         """What the reader reads."""
+        outputs, inputs = self._run_backbone(inputs)
+        return outputs.last_hidden_state, inputs
+
+    def read(
+        self,
+        inputs: Inputs,
+        routes: Routes | None = None,
+        packed: bool = False,
+        last_part: bool = False,
+        **options: Any,
+    ) -> Reading:
+        outputs, inputs = self._run_backbone(inputs, **options)
+        embeddings = self.reader(outputs.last_hidden_state, inputs)
+        return Reading(embeddings.to(torch.promote_types(embeddings.dtype, torch.float32)), outputs)
+
+    def _run_backbone(self, inputs: Inputs, **options: Any) -> tuple[Any, Inputs]:
         inputs = self._backbone_inputs(inputs)
         if self.kind.adapter_sites:
-            return self.backbone(**inputs, return_dict=True).last_hidden_state, inputs
-        return self.backbone.get_input_embeddings()(inputs["input_ids"]), inputs
-
-    def forward(self, inputs: Inputs, routes: Routes | None = None, packed: bool = False) -> Tensor:
-        embeddings = self.reader(*self.tokens(inputs))
-        return embeddings.to(torch.promote_types(embeddings.dtype, torch.float32))
+            return self.backbone(**inputs, **options, return_dict=True), inputs
+        return BaseModelOutput(self.backbone.get_input_embeddings()(inputs["input_ids"])), inputs
 
 
 @strict

@@ -1,10 +1,10 @@
-"""The bottleneck adapter of Houlsby et al. (ICML 2019), as a PEFT method."""
+"""The bottleneck adapter of Houlsby et al. (ICML 2019): as a part of our models, and as a PEFT method for any other."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum
 from typing import Any
 
 import torch
@@ -53,7 +53,7 @@ def checkpoint_routed(checkpoint: Callable[..., Any], layer: Callable[..., Any],
     return checkpoint(run, *args, **kwargs)
 
 
-class _PeftType(StrEnum):
+class _PeftType(str, Enum):
     BOTTLENECK = "BOTTLENECK"
 
 
@@ -79,10 +79,8 @@ class BottleneckConfig(PeftConfig):
             raise ValueError(f"bottleneck_size must be a positive even number, not {self.bottleneck_size}.")
 
 
-class BottleneckLayer(nn.Module, BaseTunerLayer):
+class AdaptedLinear(nn.Module):
     """A linear layer whose output `u` becomes `u + up(GELU(down(u)))`."""
-
-    adapter_layer_names = ("bottleneck_down", "bottleneck_up")
 
     def __init__(self, base_layer: nn.Linear) -> None:
         super().__init__()
@@ -90,8 +88,8 @@ class BottleneckLayer(nn.Module, BaseTunerLayer):
         self.bottleneck_down = nn.ModuleDict()
         self.bottleneck_up = nn.ModuleDict()
 
-    def update_layer(self, adapter_name: str, config: BottleneckConfig) -> None:
-        width, half = self.base_layer.out_features, config.bottleneck_size // 2
+    def add_bottleneck(self, name: str, size: int) -> None:
+        width, half = self.base_layer.out_features, size // 2
         down, up = nn.Linear(width, 2 * half), nn.Linear(2 * half, width)
         # The units start as twins whose outputs cancel, so a fresh adapter changes nothing. A zero up-projection would
         # do that too, but leave the down-projection without the gradients that Grad2Task reads.
@@ -100,20 +98,57 @@ class BottleneckLayer(nn.Module, BaseTunerLayer):
             up.weight[:, half:] = -up.weight[:, :half].normal_(std=0.02)
             down.bias.zero_()
             up.bias.zero_()
-        self.bottleneck_down[adapter_name], self.bottleneck_up[adapter_name] = down, up
-        self._move_adapter_to_device_of_base_layer(adapter_name)
-        self.set_adapter(self.active_adapters, inference_mode=config.inference_mode)
+        like = self.base_layer.weight
+        self.bottleneck_down[name], self.bottleneck_up[name] = down.to(like), up.to(like)
+
+    def running_bottlenecks(self) -> list[str]:
+        return list(self.bottleneck_down)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        hidden = self.base_layer(inputs)
-        if self.disable_adapters:
-            return hidden
-        route = (_routes.get() or {}).get(self, bottleneck)
-        for name in self.active_adapters:
-            if name in self.bottleneck_down:
-                down, up = self.bottleneck_down[name], self.bottleneck_up[name]
-                hidden = hidden + route(hidden.to(down.weight), down, up).to(hidden)
+        hidden, route = self.base_layer(inputs), (_routes.get() or {}).get(self, bottleneck)
+        for name in self.running_bottlenecks():
+            down, up = self.bottleneck_down[name], self.bottleneck_up[name]
+            hidden = hidden + route(hidden.to(down.weight), down, up).to(hidden)
         return hidden
+
+
+class BuiltInAdapter(AdaptedLinear):
+    """One of a model's own adapters. To PEFT it is part of the base model, so LoRA neither switches nor removes it."""
+
+    def unload_and_optionally_merge_module(self, **_: Any) -> nn.Module:
+        """Without this, PEFT takes any module with a `base_layer` for one of its own."""
+        return self
+
+    def extra_repr(self) -> str:
+        return 'For LoRA, put "base_layer" in target_modules in place of this layer.'  # PEFT's refusal shows it.
+
+
+def add_adapters(backbone: nn.Module, sites: Sequence[str], size: int) -> None:
+    """Freeze `backbone`, and put an adapter behind each linear layer whose name ends in one of `sites`."""
+    BottleneckConfig(bottleneck_size=size)  # checks the size
+    backbone.requires_grad_(False)
+    for site in sites:
+        found = [module for name, module in backbone.named_modules() if name.endswith(f".{site}")]
+        if not found or not all(isinstance(module, nn.Linear) for module in found):
+            raise ValueError(f"An adapter follows a linear layer, and this encoder's {site!r} is none.")
+    for name, module in list(backbone.named_modules()):
+        if name.endswith(tuple(f".{site}" for site in sites)):
+            adapter = BuiltInAdapter(module)
+            adapter.add_bottleneck("default", size)
+            backbone.set_submodule(name, adapter)
+
+
+class BottleneckLayer(AdaptedLinear, BaseTunerLayer):
+    """The adapter as PEFT manages it."""
+
+    adapter_layer_names = ("bottleneck_down", "bottleneck_up")
+
+    def update_layer(self, adapter_name: str, config: BottleneckConfig) -> None:
+        self.add_bottleneck(adapter_name, config.bottleneck_size)
+        self.set_adapter(self.active_adapters, inference_mode=config.inference_mode)
+
+    def running_bottlenecks(self) -> list[str]:
+        return [] if self.disable_adapters else [name for name in self.active_adapters if name in self.bottleneck_down]
 
     def merge(self, *args: Any, **kwargs: Any) -> None:
         raise NotImplementedError("A bottleneck adapter is not linear, so it cannot be merged into the layer below.")

@@ -35,8 +35,11 @@ class BiLSTMModel(PreTrainedModel):
         self.attention = nn.Linear(2 * config.lstm_size, 1, bias=False)
         self.post_init()
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, **_: Any) -> BaseModelOutput:
-        vectors, lengths = self.embed_tokens(input_ids), attention_mask.sum(1, keepdim=True)[..., None]
+    def forward(
+        self, input_ids: Tensor | None = None, attention_mask: Any = None, inputs_embeds: Any = None, **_: Any
+    ) -> BaseModelOutput:
+        vectors = self.embed_tokens(input_ids) if inputs_embeds is None else inputs_embeds
+        lengths = attention_mask.sum(1, keepdim=True)[..., None]
         states = read_both_ways(self.forwards, self.backwards, vectors, attention_mask)
         weights = self.attention(states).masked_fill(attention_mask[..., None] == 0, -torch.inf).softmax(1)
         return BaseModelOutput(last_hidden_state=lengths * weights * vectors)

@@ -11,16 +11,20 @@ from transformers import PreTrainedModel
 _states: ContextVar[list[Tensor] | None] = ContextVar("states", default=None)
 
 
-def watch_layers(backbone: PreTrainedModel, numbers: Sequence[int]) -> None:
+def watch_layers(backbone: PreTrainedModel, numbers: Sequence[int]) -> list[int] | None:
     """Have these layers, counted from 1, report to `watched_states`.
 
     transformers' `output_hidden_states` would hold every layer's states, and leaves hooks that cannot be pickled.
+    Where layers share their weights, as in ALBERT, every one reports, and the result says which states to pick.
     """
     layers = next((module for module in backbone.modules() if isinstance(module, nn.ModuleList)), nn.ModuleList())
-    if list(numbers) != sorted(set(numbers)) or not all(0 < number < len(layers) for number in numbers):
-        raise ValueError(f"inner_layers must be rising numbers from 1 to below {len(layers)}, not {list(numbers)}.")
-    for number in numbers:
-        layers[number - 1].register_forward_hook(_report)
+    depth = getattr(backbone.config, "num_hidden_layers", 0)
+    if list(numbers) != sorted(set(numbers)) or not all(0 < number < depth for number in numbers):
+        raise ValueError(f"inner_layers must be rising numbers from 1 to below {depth}, not {list(numbers)}.")
+    places, are_shared = [number - 1 for number in numbers], len(layers) < depth
+    for layer in layers if are_shared else [layers[place] for place in places]:
+        layer.register_forward_hook(_report)
+    return places if are_shared else None
 
 
 @contextmanager

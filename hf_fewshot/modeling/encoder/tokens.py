@@ -91,3 +91,7 @@ def length_batches(inputs: Inputs, device: torch.device) -> Iterator[tuple[Tenso
         rows = order[start : start + int(((candidates[0] - candidates).cumsum(0) <= padding).sum())]
         yield rows, select(inputs, rows)
         start += len(rows)
+
+
+def first_window(inputs: Inputs, window: int | None) -> Inputs:
+    return {key: value[:, :window] for key, value in inputs.items()}

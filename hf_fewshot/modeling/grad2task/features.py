@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..base import FewShotModel
-from ..encoder.tokens import length_batches, select
+from ..encoder.tokens import first_window, length_batches, select
 from ..heads.evidence import Evidence
 from ..support import Support
 from .gradients import per_example_gradients
@@ -24,6 +24,7 @@ class Round(NamedTuple):
 
 def gradient_features(model: FewShotModel, support: Support) -> Tensor:
     """[adapters, weights], in float64 on the CPU: summed over each round's probes and averaged over the rounds."""
+    support = support._replace(inputs=first_window(support.inputs, model.window))
     rounds = draw_rounds(model, support)
     features = torch.zeros((), dtype=torch.float64)
     for _, probes, _, gradients in rounds:

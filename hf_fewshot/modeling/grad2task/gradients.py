@@ -5,6 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..devices import to_like
 from ..encoder.adapter import Projection, bottleneck
 from ..encoder.text_encoder import TextEncoder
 from ..encoder.tokens import Inputs
@@ -17,24 +18,23 @@ def per_example_gradients(encoder: TextEncoder, inputs: Inputs, embedding_gradie
     Returns [texts, adapters, weights]: the down-projection's weights and then the up-projection's, flattened.
 
     Texts in a batch do not interact, so a text's gradient for a linear layer is the sum over its own tokens of the
-    gradient at the layer's output times the layer's input.
+    gradient at the layer's output times the layer's input. A layer that runs several times, as in ALBERT, adds them up.
     """
-    layer_inputs: list[Tensor] = []
-    layer_outputs: list[Tensor] = []
+    calls: list[tuple[Projection, Tensor, Tensor]] = []  # a projection, its input and its output
 
     def record(projection: Projection, values: Tensor) -> Tensor:
-        layer_inputs.append(values.detach())
-        layer_outputs.append(projection(values).requires_grad_())  # Also where all the weights are frozen.
-        return layer_outputs[-1]
+        calls.append((projection, values.detach(), projection(values).requires_grad_()))  # Also if all is frozen.
+        return calls[-1][2]
 
     def route(values: Tensor, down: Projection, up: Projection) -> Tensor:
         return bottleneck(values, partial(record, down), partial(record, up))
 
     adapters = encoder.adapters
     embeddings = encoder(inputs, dict.fromkeys(adapters, route))
-    output_gradients = torch.autograd.grad(embeddings, layer_outputs, embedding_gradients.to(embeddings))
-    gradients = [
-        torch.einsum("nto,nti->noi", gradient.to(embeddings), values.to(embeddings)).flatten(1)
-        for gradient, values in zip(output_gradients, layer_inputs, strict=True)
-    ]
-    return torch.cat(gradients, dim=1).unflatten(1, (len(adapters), -1))
+    outputs = [output for *_, output in calls]
+    output_gradients = torch.autograd.grad(embeddings, outputs, to_like(embedding_gradients, embeddings))
+    gradients: dict[Projection, Tensor] = {}
+    for (projection, values, _), gradient in zip(calls, output_gradients, strict=True):
+        own = torch.einsum("nto,nti->noi", gradient.to(embeddings), values.to(embeddings)).flatten(1)
+        gradients[projection] = gradients[projection] + own if projection in gradients else own
+    return torch.cat(list(gradients.values()), dim=1).unflatten(1, (len(adapters), -1))

@@ -1,10 +1,10 @@
 """The model: a ProtoNet whose adapters are conditioned on the gradients of the support set."""
 
 from functools import partial
-from typing import Self
 
 import torch
 from torch import Tensor, nn
+from typing_extensions import Self
 
 from ..base import Task
 from ..encoder.adapter import Routes

@@ -1,10 +1,10 @@
 """The two networks that the second stage trains."""
 
-from typing import Self
-
 import torch
 from torch import Tensor, nn
+from typing_extensions import Self
 
+from ..devices import to_like
 from ..encoder.adapter import Projection, bottleneck
 
 
@@ -33,7 +33,7 @@ class TaskEmbeddingNetwork(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         """[adapters, weights] to [adapters, embedding size]."""
         features = standardize(features) if self.normalize else features
-        embeddings, _ = self.gru(features.to(self.initial_state), self.initial_state)
+        embeddings, _ = self.gru(to_like(features, self.initial_state), self.initial_state)
         return embeddings
 
 

@@ -1,10 +1,9 @@
-"""A model's adapters alone, in PEFT's format."""
+"""Adapters alone, in PEFT's format."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from peft import PeftConfig, get_peft_model_state_dict, load_peft_weights, set_peft_model_state_dict
+from peft import PeftConfig, load_peft_weights
 from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
 from safetensors import SafetensorError
 from safetensors.torch import save
@@ -13,17 +12,20 @@ from torch import nn
 from ...hub.checkpoint import CheckpointError
 from ...hub.staging import staged_file
 from ..encoder.adapter import BottleneckConfig
+from .lora import add_saved_adapter
 from .weights import Weights
 
 _PREFIX = "base_model.model."  # where a `PeftModel` keeps the model that it wraps
 
 
-def save_adapter(backbone: Any, folder: Path, base_encoder: str | None, revision: str | None) -> None:
+def save_adapter(model: Any, folder: Path) -> None:
+    backbone = model.encoder.backbone
     weights = {_PREFIX + key: value.contiguous() for key, value in _adapter_weights(backbone).items()}
-    config = replace(
-        backbone.peft_config["default"],
-        base_model_name_or_path=base_encoder,
-        revision=revision,
+    config = BottleneckConfig(
+        bottleneck_size=model.config.bottleneck_size,
+        target_modules=list(model.encoder.kind.adapter_sites),
+        base_model_name_or_path=model.config.base_encoder,
+        revision=model.config.base_revision,
         inference_mode=True,
         modules_to_save=list(_layer_norms(backbone)),
     )
@@ -36,29 +38,35 @@ def save_adapter(backbone: Any, folder: Path, base_encoder: str | None, revision
         tensors.write_bytes(save(weights, metadata={"format": "pt"}))
 
 
-def load_adapter(backbone: Any, name: str, **options: Any) -> None:
-    own = _adapter_weights(backbone)
-    if not isinstance(PeftConfig.from_pretrained(name, **options), BottleneckConfig):
-        raise CheckpointError(f"'{name}' is not a bottleneck adapter, and these models take no other kind.")
+def load_adapter(model: Any, name: str, adapter_name: str, is_trainable: bool, **options: Any) -> None:
+    config = PeftConfig.from_pretrained(name, **options)
     try:
         saved = load_peft_weights(name, device="cpu", **options)
     except SafetensorError as error:
         raise CheckpointError(f"The weights of '{name}' are damaged or incomplete: {error}") from error
     weights = {key.removeprefix(_PREFIX): value for key, value in saved.items()}
+    if not isinstance(config, BottleneckConfig):
+        if not any(key.startswith("encoder.backbone.") for key in weights):
+            raise CheckpointError(f"'{name}' is not a bottleneck adapter, nor one made on an hf-fewshot model.")
+        add_saved_adapter(model, config, weights, adapter_name, is_trainable)
+        return
+    own = _adapter_weights(model.encoder.backbone)
     misfits = {key for key, value in weights.items() if key not in own or own[key].shape != value.shape}
     if faulty := misfits | {key for key in own.keys() - weights.keys() if ".bottleneck_" in key}:
         raise CheckpointError(
             f"'{name}' does not fit this model: {len(faulty)} weights are missing, unexpected or of another shape, "
             f"such as {min(faulty)}. Its encoder and bottleneck_size must be the model's."
         )
-    set_peft_model_state_dict(backbone, weights)
+    for key, value in weights.items():
+        own[key].copy_(value)
 
 
-def _adapter_weights(backbone: Any) -> Weights:
-    """The adapters, and the layer norms that train with them."""
-    if not hasattr(backbone, "peft_config"):
+def _adapter_weights(backbone: nn.Module) -> Weights:
+    """The adapters, and the layer norms that train with them, by PEFT's names. They share the model's memory."""
+    state = backbone.state_dict()
+    weights = {key.replace(".default.", "."): value for key, value in state.items() if ".bottleneck_" in key}
+    if not weights:
         raise ValueError("This model's encoder has no adapters.")
-    weights = get_peft_model_state_dict(backbone, save_embedding_layers=False)
     for name, norm in _layer_norms(backbone).items():
         weights |= norm.state_dict(prefix=f"{name}.")
     return weights

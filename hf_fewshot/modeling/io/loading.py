@@ -14,14 +14,16 @@ from typing import Any
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
+from torch import nn
 from transformers import AutoTokenizer, PreTrainedConfig, PreTrainedModel
 
 from ...hub.card import inherited_metadata
 from ...hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
 from ...hub.filenames import VOCABULARY_FILES
-from ...hub.sentence_encoder import sentence_encoder_settings
+from ...hub.sentence_encoder import SentenceEncoder, read_sentence_encoder
 from ...notes import notify
-from ..config import TASK_SETTINGS, FewShotConfig, check_format
+from ..config import FORMAT_VERSION, MIN_LENGTH, TASK_SETTINGS, FewShotConfig, check_format
+from ..encoder.prefix import lower_cased
 from .untrusted import check_revision, check_tokenizer_settings, declared, encoder_config
 from .weights import Weights, backbone_key, isolated, load_backbone, matches_sample, mismatch, read_weights
 from .word_vectors import is_vector_file, save_vector_encoder
@@ -42,7 +44,15 @@ _IGNORED_OPTIONS = {
     "use_safetensors",
     "weights_only",
 }
-_ORIGIN_SETTINGS = {"encoder_config", "base_encoder", "base_revision", "base_sample", "includes_encoder"}
+_ORIGIN_SETTINGS = {
+    "encoder_config",
+    "base_encoder",
+    "base_revision",
+    "base_sample",
+    "includes_encoder",
+    "format_version",
+    "dense_layers",
+}
 
 
 @contextmanager
@@ -77,15 +87,20 @@ def load(
     """A model of the class `method`. Its `from_pretrained` describes the options."""
     plain = not checkpoint.is_ours
     settings = _encoder_settings(checkpoint) if plain else _saved_settings(method, checkpoint)
-    own_prefix = settings.pop("prefix", None)
-    prefix = own_prefix if prefix is None else prefix
+    sentence_encoder = read_sentence_encoder(checkpoint) if plain else SentenceEncoder({})
+    settings |= sentence_encoder.settings
+    prefix = sentence_encoder.prefix if prefix is None else prefix
     overrides = {key: value for key, value in overrides.items() if key not in _IGNORED_OPTIONS}
+    attentions = overrides.pop("output_attentions", config is not None and config.output_attentions)
+    given_length = overrides.get("max_length", config and config.max_length)
     config = _make_config(method.config_class, settings, config, overrides)
+    if attentions:
+        config.output_attentions, attn_implementation = True, attn_implementation or "eager"
     config.name_or_path = checkpoint.name
     _fit_task_to_labels(config, ignore_mismatched_sizes)
     tokenizer = _load_tokenizer(checkpoint, config.encoder_config)
-    if prefix is not None and tokenizer is not None:
-        config.prefix_ids = tokenizer.encode(prefix.strip(), add_special_tokens=False)
+    if sentence_encoder.lower_case and tokenizer is not None:
+        tokenizer = lower_cased(tokenizer)
 
     weights = {} if plain else read_weights(checkpoint)
     dtype = next(choice for choice in (dtype, torch_dtype, config.dtype, torch.float32) if choice not in (None, "auto"))
@@ -113,24 +128,32 @@ def load(
         model.bound_task.to(backbone.device)
         if not plain:
             _fill(model, weights, checkpoint, keeps_task)
+        elif config.dense_layers:
+            _fill_dense_layers(model.encoder.dense, sentence_encoder.dense_folders, checkpoint)
     model.tokenizer, config.dtype = tokenizer, backbone.dtype
+    config._attn_implementation = backbone.config._attn_implementation
     model.base_folder = base.folder if base else None
     model.card_data = inherited_metadata(checkpoint)
+    if tokenizer is not None:
+        limit = sentence_encoder.max_length or tokenizer.model_max_length
+        if prefix is not None:
+            model.set_prefix(prefix)
+        if sentence_encoder.has_modules and given_length is None:  # Its limit counts the prefix, and ours does not.
+            config.max_length = max(MIN_LENGTH, min(limit - len(config.prefix_ids or ()), model.longest_text))
     model.set_max_length(overrides.get("max_length", config.max_length))
     return model.eval()
 
 
 def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
-    settings = {"encoder_config": encoder_config(checkpoint.config), **sentence_encoder_settings(checkpoint)}
-    settings["max_length"] = min(settings.get("max_length", FewShotConfig.max_length), FewShotConfig.max_length)
+    settings: dict[str, Any] = {"encoder_config": encoder_config(checkpoint.config)}
     if checkpoint.commit and not checkpoint.subfolder:
         settings |= {"base_encoder": checkpoint.name, "base_revision": checkpoint.commit}
     return settings
 
 
 def _saved_settings(method: Any, checkpoint: Checkpoint) -> dict[str, Any]:
-    settings = dict(checkpoint.config)
-    check_format(settings, checkpoint.name)
+    check_format(checkpoint.config, checkpoint.name)
+    settings = checkpoint.config | {"format_version": FORMAT_VERSION}  # Later versions only added settings.
     saved_type = settings.pop("model_type")
     settings["encoder_config"] = encoder_config(settings.get("encoder_config") or {})
     if saved_type == method.config_class.model_type:
@@ -218,3 +241,15 @@ def _fill(model: PreTrainedModel, weights: Weights, checkpoint: Checkpoint, with
     if faulty := misfits | (required - weights.keys()):
         raise mismatch(checkpoint, faulty)
     model.load_state_dict(weights, strict=False)
+
+
+def _fill_dense_layers(layers: nn.Module, folders: dict[int, str], checkpoint: Checkpoint) -> None:
+    weights = {
+        f"{place}.{key}": value
+        for place, folder in folders.items()
+        for key, value in read_weights(checkpoint, folder).items()
+    }
+    shapes = [{(key, value.shape) for key, value in part.items()} for part in (weights, layers.state_dict())]
+    if faulty := shapes[0] ^ shapes[1]:
+        raise mismatch(checkpoint, {f"Dense {key}" for key, _ in faulty})
+    layers.load_state_dict(weights)

@@ -6,19 +6,23 @@ from functools import partial
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any
 
+import torch
 from huggingface_hub import CommitInfo
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedModel
+from typing_extensions import Self
 
 from ...hub.card import as_list
 from ...hub.filenames import REPLACEABLE_FILES
 from ...hub.staging import staged_checkpoint
 from ...hub.upload import UPLOAD_OPTIONS, upload
-from ..config import MIN_LENGTH, FewShotConfig
+from ...runtime.windows import joined_length, window_length
+from ..config import MIN_LENGTH, FewShotConfig, check_windows
 from ..encoder.adapter import checkpoint_routed
+from ..encoder.prefix import tokenizer_after
 from ..encoder.text_encoder import TextEncoder
 from .adapter_files import load_adapter, save_adapter
 from .loading import load, opened
@@ -53,6 +57,9 @@ class FewShotPreTrainedModel(PreTrainedModel):
         with_report = kwargs.pop("output_loading_info", False)
         with opened(pretrained_model_name_or_path, kwargs) as checkpoint:
             model = load(cls, checkpoint, **kwargs)
+        # An Auto class that is given an adapter names its base model here, and the adapter among these options.
+        if adapter := (options := dict(kwargs.get("adapter_kwargs") or {})).pop("_adapter_model_path", None):
+            model.load_adapter(adapter, **checkpoint.options | options)
         # Any such fault has raised an error by now.
         report: Any = {"missing_keys": set(), "unexpected_keys": set(), "mismatched_keys": set(), "error_msgs": []}
         return (model, report) if with_report else model  # type: ignore[return-value]
@@ -69,7 +76,11 @@ class FewShotPreTrainedModel(PreTrainedModel):
         """Save config, weights, bound task, tokenizer and card. If that fails, the folder stays as it was.
 
         With `include_encoder=False` the checkpoint is a small one: it holds only what differs from the base encoder.
+        After `add_adapter`, a model that a checkpoint has saves that adapter alone, as any transformers model does.
         """
+        if self._hf_peft_config_loaded and self.name_or_path:
+            PreTrainedModel.save_pretrained(self, save_directory, is_main_process, push_to_hub=push_to_hub, **kwargs)
+            return
         if not self.should_save_on_this_rank(is_main_process):
             return
         folder = Path(save_directory).expanduser()
@@ -99,19 +110,51 @@ class FewShotPreTrainedModel(PreTrainedModel):
 
     def save_adapter(self, save_directory: str | os.PathLike[str]) -> None:
         """Save the adapters and layer norms alone, in PEFT's format, for `PeftModel.from_pretrained` on the encoder."""
-        save_adapter(self.encoder.backbone, Path(save_directory), self.config.base_encoder, self.config.base_revision)
+        save_adapter(self, Path(save_directory))
 
-    def load_adapter(self, peft_model_id: str | os.PathLike[str], **options: Any) -> None:  # type: ignore[override]
-        """Replace the adapters by bottleneck adapters in PEFT's format. `options` are those of `hf_hub_download`."""
-        load_adapter(self.encoder.backbone, os.fspath(peft_model_id), **options)
+    def load_adapter(  # type: ignore[override]
+        self,
+        peft_model_id: str | os.PathLike[str],
+        adapter_name: str = "default",
+        is_trainable: bool = False,
+        **options: Any,
+    ) -> None:
+        """Load an adapter in PEFT's format. `options` are those of `hf_hub_download`.
+
+        Bottleneck adapters replace the model's own. Any other kind, such as LoRA, is added as `adapter_name`.
+        """
+        load_adapter(self, os.fspath(peft_model_id), adapter_name, is_trainable, **options)
+
+    def set_prefix(self, prefix: str) -> None:
+        """Put this text before every text from now on, or none if it is empty. It is saved with the model."""
+        if not isinstance(prefix, str):
+            raise TypeError(f"prefix must be a string, not {type(prefix).__name__}.")
+        config, plain = self.config, tokenizer_after(self.tokenizer, "")
+        ids = plain.encode(prefix.rstrip(), add_special_tokens=False)
+        if self.encoder.positions - len(ids) < MIN_LENGTH:
+            raise ValueError(f"The prefix has {len(ids)} tokens, and the encoder reads only {self.encoder.positions}.")
+        # As sentence-transformers counts them: all that the prefix has on its own, but for the closing token.
+        unpooled = len(plain.encode(prefix)) - 1 if ids and not config.pool_prefix else 0
+        config.prefix_ids = self.encoder.prefix_ids = ids or None
+        config.unpooled_tokens = self.encoder.unpooled_tokens = unpooled
+        self.tokenizer = tokenizer_after(plain, prefix)
+        self.set_max_length(min(config.max_length, self.longest_text))
 
     @property
     def longest_text(self) -> int:
-        """The largest `max_length` that the encoder allows."""
-        return self.encoder.positions - len(self.config.prefix_ids or ())
+        """The largest `max_length` that the encoder allows, in all of the config's `windows`."""
+        return joined_length(self.encoder.positions - len(self.config.prefix_ids or ()), self.config.windows)
 
-    def set_max_length(self, max_length: int) -> None:
-        """Set how many tokens of a text are read, in the config and the tokenizer alike."""
+    @property
+    def window(self) -> int | None:
+        """The tokens of one window, if there may be several."""
+        return window_length(self.config.max_length, self.config.windows) if self.config.windows > 1 else None
+
+    def set_max_length(self, max_length: int, windows: int | None = None) -> None:
+        """Set how many tokens of a text are read, in the config and the tokenizer alike, and in how many windows."""
+        if windows is not None:
+            check_windows(windows)
+            self.config.windows = int(windows)
         if not isinstance(max_length, Integral) or not MIN_LENGTH <= max_length <= self.longest_text:
             raise ValueError(
                 f"max_length must be a whole number from {MIN_LENGTH} to {self.longest_text} for this encoder, "
@@ -128,11 +171,43 @@ class FewShotPreTrainedModel(PreTrainedModel):
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """`trust_remote_code` calls this, and transformers would then copy our source into every checkpoint."""
 
+    @property
+    def base_model(self) -> PreTrainedModel:
+        """The transformer with its adapters. Called alone, it adds no prefix and no conditioning."""
+        return self.encoder.backbone
+
+    @property
+    def device(self) -> torch.device:
+        return self.encoder.token_weights.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.encoder.token_weights.dtype
+
     def get_input_embeddings(self) -> nn.Module:
-        return self.encoder.backbone.get_input_embeddings()
+        return self.base_model.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.base_model.set_input_embeddings(value)
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        """As in transformers. With another vocabulary the model no longer has a base encoder, and is saved in full."""
+        embeddings = self.base_model.resize_token_embeddings(*args, **kwargs)
+        if (size := len(embeddings.weight)) != self.config.vocab_size:
+            self.config.encoder_config.vocab_size, self.base_folder = size, None
+            self.config.update(dict.fromkeys(("base_encoder", "base_revision", "base_sample")))
+        return embeddings
+
+    def set_attn_implementation(self, *args: Any, **kwargs: Any) -> None:
+        self.base_model.set_attn_implementation(*args, **kwargs)
+        self.config._attn_implementation = self.base_model.config._attn_implementation
 
     def _set_gradient_checkpointing(
-        self, enable: bool = True, gradient_checkpointing_func: Callable[..., Any] = checkpoint, every_n_layers: int = 1
+        self,
+        enable: bool = True,
+        gradient_checkpointing_func: Callable[..., Any] = checkpoint,
+        *args: Any,
+        **kwargs: Any,
     ) -> None:
         routed_checkpoint = partial(checkpoint_routed, gradient_checkpointing_func)
-        super()._set_gradient_checkpointing(enable, routed_checkpoint, every_n_layers)
+        super()._set_gradient_checkpointing(enable, routed_checkpoint, *args, **kwargs)

@@ -13,6 +13,7 @@ from transformers import PreTrainedModel
 from ...hub.card import as_list, render_card
 from ...hub.filenames import CARD_FILE, CODE_FILE
 from .loading import find_base_encoder
+from .lora import has_peft_layers, merged
 from .weights import Weights, backbone_key, isolated, load_backbone, sample_weights
 
 _CODE = '''"""For `trust_remote_code=True`. The model's code is the hf-fewshot package, which must be installed."""
@@ -38,6 +39,8 @@ def write_checkpoint(
     if model.task and (classes := len(model.task["prototypes"])) != model.config.num_labels:
         raise ValueError(f"The model has {classes} classes, but id2label names {model.config.num_labels}.")
     weights = kwargs.pop("state_dict", None) or model.state_dict()
+    if has_peft_layers(model):
+        weights = (model := merged(model)).state_dict()
     if not include_encoder:
         base = _base_weights(model)
         weights, model.config.base_sample = _differing(weights, base), sample_weights(base).tolist()

@@ -30,16 +30,16 @@ _REPLACED_PATHS = {
 }  # by transformers, with the folder's own
 
 
-def declared(config_class: type[PreTrainedConfig], settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Only the settings that the class declares."""
+def declared(config_class: type[PreTrainedConfig], settings: Mapping[str, Any], *others: str) -> dict[str, Any]:
+    """Only the settings that the class declares, and these `others`."""
     names = {field.name for field in fields(config_class)} | _LEGACY_SETTINGS | config_class.attribute_map.keys()
-    return {key: value for key, value in settings.items() if key in names}
+    return {key: value for key, value in settings.items() if key in names or key in others}
 
 
 def encoder_config(settings: Mapping[str, Any]) -> PreTrainedConfig:
-    find_backbone(settings.get("model_type"))  # type: ignore[arg-type]
+    backbone = find_backbone(settings.get("model_type"))  # type: ignore[arg-type]
     config_class = CONFIG_MAPPING[settings["model_type"]]
-    return config_class(**declared(config_class, settings))
+    return config_class(**declared(config_class, settings, *backbone.extra_settings))
 
 
 def check_revision(config: PreTrainedConfig) -> None:

@@ -30,14 +30,15 @@ def backbone_key(key: str) -> str | None:
     return key.removeprefix("encoder.backbone.").replace(".base_layer.", ".")
 
 
-def read_weights(checkpoint: Checkpoint) -> Weights:
+def read_weights(checkpoint: Checkpoint, subfolder: str = "") -> Weights:
     """All the tensors in a checkpoint's own folder. transformers would follow its index to other folders."""
-    checkpoint.fetch_weights()
+    checkpoint.fetch_weights(subfolder)
+    folder = checkpoint.folder / subfolder
     patterns = (WEIGHT_SHARDS, WEIGHTS_FILE, *(() if checkpoint.is_ours else (PYTORCH_SHARDS, PYTORCH_FILE)))
-    files = next(filter(None, (sorted(checkpoint.folder.glob(pattern)) for pattern in patterns)), [])
+    files = next(filter(None, (sorted(folder.glob(pattern)) for pattern in patterns)), [])
     weights: Weights = {}
     with _readable(checkpoint):
-        for file in files or [checkpoint.folder / WEIGHTS_FILE]:
+        for file in files or [folder / WEIGHTS_FILE]:
             weights |= torch.load(file, "cpu", weights_only=True) if file.suffix == ".bin" else load_file(file)
     return weights
 
