@@ -30,6 +30,15 @@ def pytest_make_parametrize_id(val, argname):
     return argname if isinstance(val, bytes) else None
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_assets_cache(tmp_path_factory):
+    """Graphs and embeddings that the tests keep stay out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_ASSETS_CACHE", folder := str(tmp_path_factory.mktemp("assets")))
+        patch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", folder)
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
     """The folder of a tiny BERT."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
+from typing_extensions import Self
 
 from benchmarks.common import ENCODER
 from hf_fewshot import BertForProtoNet, FewShotClassifier

@@ -4,7 +4,9 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 from ..hub.staging import staged_file
 from .intervals import summary

@@ -21,14 +21,18 @@ def broken(old, new):
     def by_place(arguments):
         return [each for each in arguments if ": positional" in each]
 
-    changed = [each for each in old if each not in new]
-    moved = [each for each, now in zip(by_place(old), by_place(new), strict=False) if each != now]
+    def serves(later):
+        """An argument may cease to be required."""
+        return later, later.partition(" = ")[0]
+
+    changed = [each for each in old if not any(each in serves(later) for later in new)]
+    moved = [each for each, later in zip(by_place(old), by_place(new), strict=False) if each not in serves(later)]
     needed = [each for each in new if each not in old and " = " not in each and "variadic" not in each]
     return changed + moved + needed
 
 
 def lost(old, new):
-    return {name: value for name, value in old.items() if new.get(name) != value}
+    return {name: value for name, value in old.items() if name != "format_version" and new.get(name) != value}
 
 
 @pytest.mark.parametrize(

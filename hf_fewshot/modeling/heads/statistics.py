@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, one_hot
 
 from ..config import PACE, FewShotConfig
+from ..devices import to_like
 from .membership import Membership
 
 _PART_SIZE = 4096
@@ -72,7 +73,7 @@ class Examples:
             return next(self.residuals())
         scatter: Any = sum((part.T @ part).cpu().double() for part in self.residuals())
         jitter = (1e-6 * scatter.trace() + 1e-30) * torch.eye(len(scatter), dtype=scatter.dtype)  # above its rounding
-        return torch.linalg.cholesky(scatter + jitter).T.to(self.embeddings)
+        return to_like(torch.linalg.cholesky(scatter + jitter).T, self.embeddings)
 
     def _parts(self) -> Iterator[tuple[Tensor, Tensor]]:
         for texts, own in zip(self.texts.split(_PART_SIZE), self.owners.split(_PART_SIZE), strict=True):
@@ -132,7 +133,7 @@ class ClassEstimator(nn.Module):
         if self.rule is None:
             return like.new_ones(4)
         sizes = like.new_tensor([classes, shots]).clamp(1, _LARGEST_SIZE)
-        return (PACE * self.rule.to(like) @ torch.cat([like.new_ones(1), (sizes / 4).log()])).exp()
+        return (PACE * to_like(self.rule, like) @ torch.cat([like.new_ones(1), (sizes / 4).log()])).exp()
 
 
 @torch.no_grad()
