@@ -10,6 +10,7 @@ from typing import Any
 from huggingface_hub import errors, get_cached_repo_tree, resolve_revision, snapshot_download
 
 from ..notes import notify
+from .client import httpx
 from .filenames import CARD_FILE, CHECKPOINT_FILES, PYTORCH_WEIGHTS, SAFETENSORS, SETFIT_FILE, SMALL_FILES, WEIGHTS_FILE
 from .shipped import shipped_folders
 from .staging import whole_checkpoint
@@ -51,8 +52,7 @@ class Checkpoint:
             raise CheckpointError(f"'{self.name}' is a file. Give a model's folder, or word vectors that end in .vec.")
         else:
             with self._hub_errors():
-                lookup = {key: value for key, value in options.items() if key != "force_download"}
-                self.commit = resolve_revision(self.name, revision=revision, **lookup).resolved
+                self.commit = self._resolve(revision)
             self.folder = self._download(*SMALL_FILES)
         self.config: dict[str, Any] = self.read_json("config.json")
         if not isinstance(self.config, dict) or "model_type" not in self.config:
@@ -98,6 +98,18 @@ class Checkpoint:
                         f"{file} links to a file outside '{self.name}'. If you trust it, copy the folder with `cp -rL`."
                     )
 
+    def _resolve(self, revision: str | None) -> str:
+        """The commit. The client turns to the cache if the Hub is down, but not at its rate limit."""
+        lookup: dict[str, Any] = {key: value for key, value in self.options.items() if key != "force_download"}
+        try:
+            return resolve_revision(self.name, revision=revision, **lookup).resolved
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code == 429:
+                lookup["local_files_only"] = True
+                with suppress(errors.RevisionResolutionError):
+                    return resolve_revision(self.name, revision=revision, **lookup).resolved
+            raise
+
     def _download(self, *patterns: str) -> Path:
         request: dict[str, Any] = {
             **self.options,
@@ -121,15 +133,31 @@ class Checkpoint:
             raise CheckpointError(f"'{self.name}' is not a folder with a model, and not a Hub id.") from error
         except errors.RevisionNotFoundError as error:
             raise CheckpointError(f"'{self.name}' has no such revision on the Hugging Face Hub.") from error
-        except errors.HfHubHTTPError as error:
+        except errors.GatedRepoError as error:
             raise CheckpointError(
+                f"'{self.name}' is gated. Ask for access on its page at the Hugging Face Hub, and run `hf auth login`."
+            ) from error
+        except (httpx.HTTPError, errors.RevisionResolutionError, errors.LocalEntryNotFoundError) as error:
+            raise CheckpointError(self._failure(error)) from error
+
+    def _failure(self, error: BaseException) -> str:
+        answers = (part.response for part in (error, error.__cause__) if isinstance(part, errors.HfHubHTTPError))
+        status = next((answer.status_code for answer in answers), None)
+        if status == 429:
+            return (
+                f"'{self.name}' is not in the cache, and the Hugging Face Hub's rate limit is reached (HTTP 429). "
+                "Wait a few minutes, or run `hf auth login` for a higher limit."
+            )
+        if isinstance(error, errors.HfHubHTTPError) and error.response.status_code < 500:
+            return (
                 f"'{self.name}' is not a folder, and the Hugging Face Hub has no such model or refuses it "
-                f"(HTTP {error.response.status_code}). Check the name; for a private model run `hf auth login`. "
+                f"(HTTP {status}). Check the name; for a private model run `hf auth login`. "
                 f"The shipped models are {', '.join(shipped_folders())}."
-            ) from error
-        except (errors.RevisionResolutionError, errors.LocalEntryNotFoundError) as error:
-            revision = f" --revision {self.commit}" if self.commit else ""
-            raise CheckpointError(
-                f"'{self.name}' is not a folder or in the cache, and the Hugging Face Hub cannot be reached. "
-                f"With a network, run this once more or run `hf download {self.name}{revision}`."
-            ) from error
+            )
+        if isinstance(error, httpx.HTTPError):
+            return f"The download of '{self.name}' from the Hugging Face Hub was cut off. Run this once more."
+        revision = f" --revision {self.commit}" if self.commit else ""
+        return (
+            f"'{self.name}' is not a folder or in the cache, and the Hugging Face Hub cannot be reached. "
+            f"With a network, run this once more or run `hf download {self.name}{revision}`."
+        )

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from .checksum import is_edited, read_card
 from .filenames import CARD_FILE, CHECKPOINT_FILES, TOKENIZER_FILES
@@ -24,6 +24,11 @@ def check_file_destination(path: Path) -> None:
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {path.parent}.")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise PermissionError(f"Cannot write {path}: permission denied.")
+    if path.is_file():
+        try:
+            path.open("rb+").close()  # Windows shows a lock only in this way.
+        except PermissionError:
+            raise PermissionError(f"Cannot write {path}: another program has it open. Close it there.") from None
 
 
 def check_folder_destination(folder: Path) -> None:
@@ -51,7 +56,7 @@ def staged_file(path: Path) -> Iterator[Path]:
     """Yield a temporary path, which replaces `path` if the block succeeds."""
     check_file_destination(path)
     path = path.resolve()
-    with naming_full_disk(path), TemporaryDirectory(prefix=_STAGING, dir=path.parent) as staging:
+    with naming_full_disk(path), _staging_folder(path.parent) as staging:
         staged = Path(staging, path.name)
         yield staged
         _flush(staged)
@@ -73,7 +78,7 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     beside = folder if folder.exists() else folder.parent
-    with naming_full_disk(folder), TemporaryDirectory(prefix=_STAGING, dir=beside) as staging:
+    with naming_full_disk(folder), _staging_folder(beside) as staging:
         staged = Path(staging, "new")
         staged.mkdir()
         yield staged
@@ -114,6 +119,18 @@ def whole_checkpoint(folder: Path) -> Path:
     """`folder`, or where its earlier checkpoint is if a save was killed while it swapped the files."""
     previous = folder / _PREVIOUS
     return previous if not (folder / "config.json").exists() and (previous / "config.json").exists() else folder
+
+
+@contextmanager
+def _staging_folder(parent: Path) -> Iterator[Path]:
+    """On Windows, files that are moved out of a `TemporaryDirectory` would stay private to their owner."""
+    (folder := parent / f"{_STAGING}{uuid4().hex[:12]}").mkdir()
+    try:
+        with suppress(OSError):  # Not every file system has permissions.
+            folder.chmod(0o700)  # It has no effect on Windows.
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -17,13 +17,14 @@ from huggingface_hub import (
     get_token,
 )
 from huggingface_hub.repocard import REGEX_YAML_BLOCK
-from huggingface_hub.utils import httpx, validate_repo_id
+from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
 from ..notes import notify
 from .card import hub_metadata, is_trainers_draft, renamed_card, render_card, with_hub_metadata
 from .checkpoint import Checkpoint, CheckpointError
 from .checksum import is_edited, read_card
+from .client import httpx
 from .filenames import CARD_FILE, CHECKPOINT_FILES, EXAMPLES_FILE, VOCABULARY_FILES, WEIGHT_INDEX, WEIGHTS_FILE
 
 UPLOAD_OPTIONS = ("private", "token", "revision", "commit_message", "commit_description", "create_pr")

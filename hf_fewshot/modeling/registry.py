@@ -68,14 +68,19 @@ def untrained_head(checkpoint: Checkpoint) -> dict[str, Any]:
     return {"inner_layers": inner_layers, "whitening": 25, "embed_inner_layers": False}
 
 
+class _PipelineTask(dict[str, Any]):
+    """Its `impl` is imported on first use. `register_pipeline` would have that source copied into checkpoints."""
+
+    def __missing__(self, key: str) -> Any:
+        if key != "impl":
+            raise KeyError(key)
+        return import_module("hf_fewshot.classifier.pipeline").FewShotClassificationPipeline
+
+
 for _name in METHODS:
     find_method(_name)
 
 PIPELINE_REGISTRY.supported_tasks["feature-extraction"]["impl"] = EncoderFeaturesPipeline
-# By name, so that it is imported on first use. `register_pipeline` would have its source copied into checkpoints.
-PIPELINE_REGISTRY.supported_tasks["few-shot-classification"] = {
-    "impl": "hf_fewshot.classifier.pipeline.FewShotClassificationPipeline",
-    "pt": (AutoModelForSequenceClassification,),
-    "default": {"model": (str(FOLDER / DEFAULT_MODEL), "main")},
-    "type": "text",
-}
+PIPELINE_REGISTRY.supported_tasks["few-shot-classification"] = _PipelineTask(
+    pt=(AutoModelForSequenceClassification,), default={"model": (str(FOLDER / DEFAULT_MODEL), "main")}, type="text"
+)

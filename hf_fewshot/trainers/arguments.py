@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from transformers import TrainingArguments
+import torch
+from transformers import TrainingArguments, is_torch_xla_available
 
 from ..modeling.config import MIN_LENGTH
 from .shape import EpisodeShape
@@ -108,6 +109,8 @@ class EpisodicTrainingArguments(TrainingArguments):
         self.episode_shape(training=True)
         self.episode_shape(training=False)
         self.remove_unused_columns = False  # Episodes are made from the columns, not of them.
+        if self.bf16 and not torch.accelerator.is_available() and not is_torch_xla_available():
+            self.use_cpu = True  # transformers takes bf16 on a CPU only if it is told that this is one.
         super().__post_init__()
         self.dataloader_pin_memory &= self.device.type == "cuda"  # Elsewhere it only brings a warning each epoch.
 

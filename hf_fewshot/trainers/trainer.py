@@ -10,7 +10,7 @@ from datasets import Dataset
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
-from torch.utils.data import SequentialSampler
+from torch.utils.data import DataLoader, SequentialSampler
 from transformers import EvalPrediction
 
 from ..metrics import score_episodes
@@ -20,6 +20,7 @@ from .publishing import PublishingTrainer
 from .tasks import Task, draw_weights
 
 _PADDING = -100  # what `Trainer` pads with when it joins batches
+_RANGES = ("ways", "shots", "eval_ways", "eval_shots")
 
 
 class EpisodicTrainer(PublishingTrainer):
@@ -47,9 +48,6 @@ class EpisodicTrainer(PublishingTrainer):
         self._make_episodes()
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
-        if self.model.task is not None:
-            raise ValueError("Meta-training would outdate the task that this model is fitted to. Give one without.")
-        self._make_episodes()
         self._evaluation = None
         self._dropout_rates: dict[nn.Dropout, float] = {}
         try:
@@ -57,6 +55,13 @@ class EpisodicTrainer(PublishingTrainer):
         finally:
             for dropout, rate in self._dropout_rates.items():
                 dropout.p = rate
+
+    def get_train_dataloader(self) -> DataLoader:
+        """By now `model_init` has made this run's model, and a search has set its arguments."""
+        if self.model.task is not None:
+            raise ValueError("Meta-training would outdate the task that this model is fitted to. Give one without.")
+        self._make_episodes()
+        return super().get_train_dataloader()
 
     def evaluate(
         self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
@@ -104,6 +109,17 @@ class EpisodicTrainer(PublishingTrainer):
         regularizer = output.loss - cross_entropy(output.logits, labels)
         return custom(output, labels, num_items_in_batch=len(labels)) + regularizer
 
+    def _hp_search_setup(self, trial: Any) -> None:
+        """A trial may change the episodes. `Trainer` casts its value to the old one's type, which may be a list."""
+        ranges = {name: getattr(self.args, name) for name in _RANGES}
+        vars(self.args).update(dict.fromkeys(_RANGES))
+        try:
+            super()._hp_search_setup(trial)
+        finally:
+            vars(self.args).update({name: old for name, old in ranges.items() if getattr(self.args, name) is None})
+        if trial is not None:
+            self.train_dataset, self.eval_dataset = map(_datasets, (self.train_dataset, self.eval_dataset))
+
     def _prepare_for_training(self, *args: Any, **kwargs: Any) -> Any:
         if self.args.disable_dropout:  # Not before now, since `model_init` makes a new model for each run.
             for module in self.model.modules():
@@ -146,6 +162,10 @@ class EpisodicTrainer(PublishingTrainer):
         step = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         weights = draw_weights(tasks, args.task_sizes or {}, args.task_weights or {})
         return Episodes(*common, step * math.ceil(length / step), seed=(seed, 0), weights=weights)
+
+
+def _datasets(source: Any) -> Any:
+    return {task.name: task.dataset for task in source.tasks} if isinstance(source, Episodes) else source
 
 
 def _collate(episodes: list[dict[str, Any]]) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from urllib.parse import unquote
 import yaml
 
 USER, TOKEN = "me", "hf_test"
-DROP = "drop"  # a fault: the connection is closed with no answer
+# Faults: the connection is closed with no answer, or halfway through a download; the model needs permission.
+DROP, CUT, GATED = "drop", "cut", "gated"
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Repo:
 
 
 class Hub(ThreadingHTTPServer):
-    """`faults` has a status or `DROP` for each request whose path holds the key."""
+    """`faults` has a status or another fault for each request whose path holds the key."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -58,10 +59,13 @@ class Handler(BaseHTTPRequestHandler):
         self.body, self.extra = self.rfile.read(int(self.headers.get("Content-Length", 0))), {}
         hub.requests.append(path)
         try:
-            if fault := next((fault for part, fault in hub.faults.items() if part in path), None):
-                if fault == DROP:
-                    return
-                raise Refusal(fault, "A fault")
+            self.fault = next((fault for part, fault in hub.faults.items() if part in path), None)
+            if self.fault == DROP:
+                return
+            if self.fault == GATED:
+                raise Refusal(403, "Access to this model is restricted", "GatedRepo")
+            if self.fault and self.fault != CUT:
+                raise Refusal(self.fault, "A fault")
             for pattern, route in ROUTES.items():
                 if match := re.fullmatch(pattern.replace("REPO", "([^/]+/[^/]+)"), f"{self.command} {path}"):
                     return route(self, *map(unquote, match.groups("main")))
@@ -172,7 +176,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(body)
+            self.wfile.write(body[: len(body) // 2] if self.fault == CUT else body)
 
     def log_message(self, *args):
         pass

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hf_fewshot.hub.staging import staged_checkpoint, staged_file, whole_checkpoint
+from hf_fewshot.hub.staging import check_file_destination, staged_checkpoint, staged_file, whole_checkpoint
 
 OURS = '{"format_version": 1, "encoder_config": {}}'
 
@@ -111,3 +111,12 @@ def test_a_kill_at_any_rename_leaves_the_old_checkpoint_whole_and_the_next_save_
         save(killed)
         assert whole_checkpoint(killed) == killed
         assert contents(killed).items() >= {"config.json": OURS + " ", "weights": "new", "notes.txt": "mine"}.items()
+
+
+def test_a_file_that_another_program_has_locked_is_refused_before_the_work(folder, monkeypatch):
+    def locked(*_):
+        raise PermissionError(13, "Permission denied")  # as Windows says it of a workbook that Excel has open
+
+    monkeypatch.setattr(Path, "open", locked)
+    with pytest.raises(PermissionError, match="another program has it open"):
+        check_file_destination(folder / "notes.txt")

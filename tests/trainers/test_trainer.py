@@ -200,3 +200,23 @@ def test_mistakes_are_reported_before_training(model, tmp_path):
         EpisodicTrainer(model, EpisodicTrainingArguments(tmp_path), data_collator=list)
     with pytest.raises(ValueError, match="fitted"):
         trainer(model.bind(model.adapt(encode(TEXTS), TARGETS)), tmp_path).train()
+
+
+def test_each_trial_of_a_search_trains_with_its_own_shots(encoder, tmp_path):
+    shapes = []
+
+    def model_init():
+        model = BertForProtoNet.from_pretrained(encoder)
+        model.register_forward_pre_hook(lambda *call: shapes.append(call[2]["support_targets"].shape), with_kwargs=True)
+        return model
+
+    args = trainer(model_init(), tmp_path, max_steps=1, eval_episodes=1, eval_shots=[1]).args
+    run = EpisodicTrainer(None, args, None, TASKS, HELD_OUT, model_init=model_init)
+    run.hyperparameter_search(lambda trial: {"shots": trial.number + 2, "ways": [2]}, n_trials=2, backend="optuna")
+    assert shapes == [(4, 2), (2, 2), (6, 2), (2, 2)]
+
+
+@pytest.mark.skipif(torch.accelerator.is_available(), reason="needs a machine without a GPU")
+def test_bf16_needs_no_other_setting_on_a_cpu(tmp_path):
+    args = EpisodicTrainingArguments(tmp_path, bf16=True)
+    assert (args.bf16, args.device.type) == (True, "cpu")

@@ -8,7 +8,7 @@ from enum import Enum
 from typing import Any
 
 import torch
-from peft import PeftConfig, mapping
+from peft import PeftConfig, PeftType, mapping
 from peft.tuners.tuners_utils import BaseTuner, BaseTunerLayer
 from torch import Tensor, nn
 
@@ -190,3 +190,6 @@ _peft_type: Any = _PeftType.BOTTLENECK
 mapping.PEFT_TYPE_TO_CONFIG_MAPPING[_peft_type] = BottleneckConfig
 mapping.PEFT_TYPE_TO_TUNER_MAPPING[_peft_type] = BottleneckModel
 mapping.PEFT_TYPE_TO_PREFIX_MAPPING[_peft_type] = BottleneckModel.prefix
+# Before 0.21, PEFT saves only the methods that this enum lists.
+PeftType._member_map_[_peft_type.name] = _peft_type
+PeftType._member_names_.append(_peft_type.name)

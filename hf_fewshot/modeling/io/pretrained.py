@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from huggingface_hub import CommitInfo
-from torch import nn
+from torch import distributed, nn
 from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedModel
 from typing_extensions import Self
@@ -81,7 +81,9 @@ class FewShotPreTrainedModel(PreTrainedModel):
         if self._hf_peft_config_loaded and self.name_or_path:
             PreTrainedModel.save_pretrained(self, save_directory, is_main_process, push_to_hub=push_to_hub, **kwargs)
             return
-        if not self.should_save_on_this_rank(is_main_process):
+        if not is_main_process or (
+            distributed.is_available() and distributed.is_initialized() and distributed.get_rank()
+        ):
             return
         folder = Path(save_directory).expanduser()
         destination = {key: kwargs.pop(key) for key in ("repo_id", *UPLOAD_OPTIONS) if key in kwargs}
