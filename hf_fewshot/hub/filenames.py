@@ -11,7 +11,7 @@ TOKENIZER_FILES = (
 CARD_FILE = "README.md"
 CODE_FILE = "modeling_fewshot.py"  # what `trust_remote_code=True` runs
 EXAMPLES_FILE = "fewshot_examples.jsonl"
-GRAPH_FILE, LABELS_FILE = "model.onnx", "labels.json"  # of an export
+GRAPH_FILE, LABELS_FILE, HEAD_FILE = "model.onnx", "labels.json", "head.onnx"  # of an export
 SETFIT_FILE = "config_setfit.json"
 TRAINING_FILE = "training.json"  # how a recipe trained the model
 
@@ -20,7 +20,7 @@ WEIGHT_SHARDS = "model-*-of-*.safetensors"
 SAFETENSORS = (WEIGHTS_FILE, WEIGHT_INDEX, WEIGHT_SHARDS)
 PYTORCH_WEIGHTS = PYTORCH_FILE, PYTORCH_SHARDS = "pytorch_model.bin", "pytorch_model-*-of-*.bin"
 # What an earlier save may have written, and a later one must not leave behind.
-REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE, TRAINING_FILE, GRAPH_FILE, LABELS_FILE)
+REPLACEABLE_FILES = (*SAFETENSORS, EXAMPLES_FILE, TRAINING_FILE, GRAPH_FILE, LABELS_FILE, HEAD_FILE)
 # All that a checkpoint is made of, beside its card. Nothing else is ever uploaded.
 CHECKPOINT_FILES = ("config.json", CODE_FILE, *TOKENIZER_FILES, *REPLACEABLE_FILES)
 
