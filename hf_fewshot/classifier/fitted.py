@@ -1,23 +1,26 @@
 """What a fitted classifier holds, and what the package's other parts use of it."""
 
 import copy
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..hub.filenames import EXAMPLES_FILE
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Text
+from ..runtime.labelling import Labeller
 from ..runtime.onnx import OnnxEncoder
-from .backends import check_backend, export_graph
+from ..runtime.store import EmbeddingStore
 from .examples import Examples, TrainingSet, damaged_examples
 from .fitting import EmbeddedExamples, embed_examples
-from .inference import Labeller, fork_safe
+from .graphs import onnx_encoder, window
+from .inference import Embedder, fork_safe
 from .labels import as_labels, stored_classes
 from .runtime_head import fitted_head
+from .sharing import tensors_hash
 
 
 @dataclass
@@ -26,8 +29,9 @@ class Fitted:
     examples: Examples | None
     descriptions: dict[Any, str]
     embedded: EmbeddedExamples | None = None
-    graphs: dict[str, OnnxEncoder] = field(default_factory=dict)  # by the name of the back end
-    state: bytes | None = None  # of a model that the user holds, when the last two were made
+    graphs: dict[str, OnnxEncoder] = field(default_factory=dict)  # that were saved with it, by the back end's name
+    pile: dict[bytes, np.ndarray] = field(default_factory=dict)  # what the fit's `Embedder` had as `recent`
+    state: bytes | None = None  # of a model that the user holds, when the last three were made
 
     def own_model(self) -> FewShotModel:
         """A copy takes the place of the shared model, since the user may train it."""
@@ -37,18 +41,20 @@ class Fitted:
             self.state = _state(self.model)
         return self.model
 
-    def labeller(self, backend: str) -> Labeller:
-        graph = None if backend == "torch" else self.graph(backend)
-        return Labeller(self.model.eval(), fitted_head(self.model), graph)  # `Trainer` leaves dropout on.
+    def embedder(self, backend: str, store: EmbeddingStore | None = None) -> Embedder:
+        self._forget_outdated()
+        embedder = Embedder(self.model, backend, store, self.graphs.get(backend))
+        if backend in ("auto", "torch"):
+            embedder.recent |= self.pile
+        return embedder
+
+    def labeller(self, backend: str, store: EmbeddingStore | None = None) -> Labeller:
+        return Labeller(self.embedder(backend, store), fitted_head(self.model))
 
     def graph(self, backend: str) -> OnnxEncoder:
-        check_backend(backend)
+        """The one that was saved with the classifier, or else the encoder's."""
         self._forget_outdated()
-        if (graph := self.graphs.get(backend)) is None:
-            with fork_safe():
-                graph = export_graph(self.model, int8=backend == "onnx-int8")
-            self.graphs = {backend: graph}
-        return graph
+        return self.graphs.get(backend) or onnx_encoder(self.model.eval(), int8=backend == "onnx-int8")
 
     def training_set(self, purpose: str) -> TrainingSet:
         if self.examples is None:
@@ -85,18 +91,17 @@ class Fitted:
     def embeddings_for(self, model: FewShotModel) -> dict[Text, torch.Tensor]:
         """The embeddings by text that still hold for another view of this model."""
         self._forget_outdated()
-        same = model.embeds_without_task and model.config.max_length == self.model.config.max_length
+        same = model.embeds_without_task and window(model) == window(self.model)
+        same = same and model.config.max_length == self.model.config.max_length
         return self.embedded.by_text() if self.embedded and same else {}
 
     def _forget_outdated(self) -> None:
         if self.state is not None and self.state != (state := _state(self.model)):
-            self.embedded, self.graphs, self.state = None, {}, state
+            self.embedded, self.graphs, self.pile, self.state = None, {}, {}, state
 
 
 def _state(model: FewShotModel) -> bytes:
     """A hash of all that training can change."""
-    settings = model.config.id2label, model.config.class_rows, model.config.max_length
-    digest = hashlib.sha1(repr(settings).encode(), usedforsecurity=False)
-    for tensor in (*(weight for weight in model.parameters() if weight.requires_grad), *(model.task or {}).values()):
-        digest.update(tensor.detach().cpu().flatten().view(torch.uint8).numpy().data)
-    return digest.digest()
+    settings = model.config.id2label, model.config.class_rows, model.config.max_length, model.config.windows
+    trainable = (weight for weight in model.parameters() if weight.requires_grad)
+    return repr(settings).encode() + tensors_hash([*trainable, *(model.task or {}).values()]).encode()

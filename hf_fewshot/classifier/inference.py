@@ -1,71 +1,84 @@
-"""Run a model over any number of texts, in bounded memory."""
+"""Embed texts with a loaded model, on the back end that was chosen or on the one that suits the pile."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 
 import numpy as np
 import torch
-from rich import console, progress
 
 from ..modeling import FewShotModel
-from ..modeling.encoder.tokens import Inputs, Text, length_batches
-from ..runtime.head import FittedHead
-from ..runtime.onnx import OnnxEncoder
+from ..runtime.labelling import BaseEmbedder, Chunk, Labeller, Text, check_pairs
+from ..runtime.onnx import Arrays, OnnxEncoder
+from ..runtime.progress import progress_bar
+from ..runtime.store import EmbeddingStore
+from .backends import ONNX_BACKENDS, check_backend
+from .graphs import GraphError, is_plain, onnx_encoder, task_inputs, window
 from .readability import TextCheck
+from .sharing import is_view, tensors_hash, weights_name
 
-_CHUNK_SIZE = 2048  # texts that are sorted by length together
+__all__ = ["Chunk", "Embedder", "Labeller", "check_pairs", "fork_safe", "progress_bar"]
+
+_WORTH_A_GRAPH = 8192  # tokens, on which ONNX Runtime saves about the time that it takes to start
 _IMPORTING_PROCESS = os.getpid()
 
 
-class Chunk(NamedTuple):
-    """Some of the texts, in their order."""
+class Embedder(BaseEmbedder):
+    """The model needs no task, unless that adapts its encoder. ONNX back ends run the `saved` graph, if any."""
 
-    probabilities: np.ndarray  # [texts, sorted classes]
-    embeddings: np.ndarray  # [texts, embedding size]
-
-
-class Labeller:
-    """Texts go through the encoder, on PyTorch or as a `graph`, and then through the head.
-
-    Within `running`, any number of calls share one progress bar and one set of notes.
-    """
-
-    def __init__(self, model: FewShotModel, head: FittedHead, graph: OnnxEncoder | None) -> None:
-        self.model, self.head, self._graph = model, head, graph
-        self.advance: Callable[[int], None] = lambda count: None
+    def __init__(
+        self,
+        model: FewShotModel,
+        backend: str = "auto",
+        store: EmbeddingStore | None = None,
+        saved: OnnxEncoder | None = None,
+    ) -> None:
+        super().__init__(model.encoder.embedding_size, model.config.text_pairs, store)
+        check_backend(backend)
+        self.model, self.backend, self._graph = model.eval(), backend, saved  # `Trainer` leaves dropout on.
         self._check = TextCheck(model)
 
-    @contextmanager
-    def running(self, total: int, show_progress: bool) -> Iterator[Self]:
-        with progress_bar("Labelling", total, show_progress) as self.advance, fork_safe():
-            yield self
+    @cached_property
+    def name(self) -> str:
+        model, saved = self.model, self._graph
+        task = "" if model.embeds_without_task else tensors_hash((model.task or {}).values())
+        if self.backend == "onnx-int8" or (saved and saved.int8):
+            precision = f"int8 {bool(saved and saved.one_by_one)}"
+        else:
+            precision = f"{model.dtype} {torch.is_autocast_enabled(model.device.type)}"
+        return f"{weights_name(model)} {task} {model.config.max_length} {model.config.windows} {precision}"
+
+    def tokenize(self, texts: Sequence[Text]) -> Arrays:
+        with fork_safe():
+            return {name: values.numpy() for name, values in self._check.tokenize(texts).items()}
+
+    def prepare(self, tokens: float) -> None:
+        if self._graph or not tokens:
+            return
+        with fork_safe():
+            if self.backend in ONNX_BACKENDS:
+                self._graph = onnx_encoder(self.model, int8=self.backend == "onnx-int8")
+            elif self.backend == "auto" and tokens >= _WORTH_A_GRAPH and self._suits_a_graph():
+                with suppress(GraphError):
+                    self._graph = onnx_encoder(self.model, int8=False)
+
+    def encode(self, inputs: Arrays) -> np.ndarray:
+        model = self.model
+        with fork_safe(), torch.no_grad():
+            if self._graph:
+                return self._graph.embed(
+                    inputs, window(model), torch.get_num_threads(), task_inputs(model), self.advance
+                )
+            tensors = {name: torch.from_numpy(values) for name, values in inputs.items()}
+            return model.embed(tensors, model.task or {}, self.advance).cpu().numpy()
+
+    def report(self) -> None:
         self._check.report("texts")
 
-    def chunks(self, texts: Sequence[Text]) -> Iterator[Chunk]:
-        """There is always one, which may be empty."""
-        check_pairs(self.model.config.text_pairs, texts)
-        for start in range(0, len(texts) or 1, _CHUNK_SIZE):
-            embeddings = self._embed(self._check.tokenize(texts[start : start + _CHUNK_SIZE]))
-            yield Chunk(self.head.probabilities(embeddings), embeddings)
-
-    @torch.no_grad()
-    def _embed(self, inputs: Inputs) -> np.ndarray:
-        if self._graph is None:
-            return self.model.embed(inputs, self.model.task or {}, self.advance).cpu().numpy()
-        embeddings = np.empty((len(inputs["input_ids"]), self.model.encoder.embedding_size), np.float32)
-        for rows, batch in length_batches(inputs, torch.device("cpu")):
-            embeddings[rows.numpy()] = self._graph.embed(batch, torch.get_num_threads())
-            self.advance(len(rows))
-        return embeddings
-
-
-def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:
-    """The texts must be pairs if the examples were, and else not."""
-    if texts and pairs is not None and pairs == isinstance(texts[0], str):
-        fitted, given = ("pairs of texts", "single texts") if pairs else ("single texts", "pairs of texts")
-        raise ValueError(f"The classifier was fitted on {fitted}, and is given {given}.")
+    def _suits_a_graph(self) -> bool:
+        """A model that the user holds can change in ways that a graph would miss."""
+        return is_view(self.model) and is_plain(self.model) and not torch.is_autocast_enabled("cpu")
 
 
 @contextmanager
@@ -83,22 +96,3 @@ def fork_safe() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
-
-
-@contextmanager
-def progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[[int], None]]:
-    """A bar on standard error. Yields a function that takes how many more are done."""
-    if not show:
-        yield lambda count: None
-        return
-    counts = progress.MofNCompleteColumn(), _Rate(), progress.TimeRemainingColumn(elapsed_when_finished=True)
-    columns, screen = ("{task.description:9}", progress.BarColumn(), *counts), console.Console(stderr=True)
-    with progress.Progress(*columns, console=screen, redirect_stdout=False) as bar:
-        job = bar.add_task(description, total=total)
-        yield lambda count: bar.update(job, completed=min(total, bar.tasks[0].completed + count))
-
-
-class _Rate(progress.ProgressColumn):
-    def render(self, task: progress.Task) -> str:
-        seconds = task.finished_time or task.elapsed
-        return f"{task.completed / seconds:,.0f}/s" if seconds and task.completed else ""

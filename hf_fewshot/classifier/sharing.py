@@ -5,27 +5,40 @@ changes those, and they are freed with the last view.
 """
 
 import copy
-from collections.abc import Hashable
+import hashlib
+from collections.abc import Hashable, Iterable
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
+from peft.tuners.tuners_utils import BaseTunerLayer
 
 from ..modeling import FewShotModel
+from ..modeling.config import FewShotConfig, check_windows
 from ..modeling.io.fingerprint import fingerprint
+from ..runtime.windows import joined_length
 
 _shared: WeakValueDictionary[Hashable, FewShotModel] = WeakValueDictionary()
 _views: WeakKeyDictionary[FewShotModel, FewShotModel] = WeakKeyDictionary()  # Each keeps its shared model alive.
+_names: WeakKeyDictionary[FewShotModel, str] = WeakKeyDictionary()  # of the shared models
 
 
-def shared_view(model: FewShotModel, max_length: int | None, device: torch.device, is_ours: bool) -> FewShotModel:
-    """`model` in evaluation mode on `device`. Unless it `is_ours`, what happens to it later has no effect."""
+def shared_view(
+    model: FewShotModel, max_length: int | None, device: torch.device, is_ours: bool, windows: int | None = None
+) -> FewShotModel:
+    """`model` in evaluation mode on `device`. Unless it `is_ours`, what happens to it later has no effect.
+
+    Without a `max_length`, each of the `windows` is as long as the model's own.
+    """
     if model.tokenizer is None:
         raise ValueError("The model has no tokenizer. Save one in its folder, or set its `tokenizer` attribute.")
     view = copy.copy(model)
     view.config, view.card_data, view.tokenizer = copy.deepcopy(model.config), dict(model.card_data), None
-    view.set_max_length(model.config.max_length if max_length is None else max_length)
-    is_shared = model in _views and (view.config.max_length, device) == (model.config.max_length, model.device)
-    source = model if is_shared else _shared_model(model, view.config.max_length, device, is_ours)
+    if windows is not None and max_length is None:
+        check_windows(windows)
+        max_length = joined_length(model.window or model.config.max_length, windows)
+    view.set_max_length(model.config.max_length if max_length is None else max_length, windows)
+    fits = is_view(model) and (view.config.max_length, device) == (model.config.max_length, model.device)
+    source = model if fits else _shared_model(model, view.config, device, is_ours)
     modules = source._modules | {"bound_task": copy.deepcopy(model.bound_task).to(device)}
     vars(view).update(_modules=modules, _parameters=source._parameters, _buffers=source._buffers)
     view.tokenizer, view.training = source.tokenizer, False
@@ -41,21 +54,51 @@ def with_own_adapters(view: FewShotModel) -> FewShotModel:
     return own
 
 
-def _shared_model(model: FewShotModel, max_length: int, device: torch.device, is_ours: bool) -> FewShotModel:
-    if (shared := _shared.get(key := (*_identity(model), max_length, device))) is None:
+def is_view(model: FewShotModel) -> bool:
+    """Whether it is out of the user's reach."""
+    return model in _views
+
+
+def is_shared(model: FewShotModel) -> bool:
+    """Whether it is a view that has no adapters of its own, and so never changes."""
+    return model in _views and model.encoder is _views[model].encoder
+
+
+def weights_name(model: FewShotModel) -> str:
+    """A hash of the model apart from its task, which is the same in every process."""
+    return _names[_views[model]] if is_shared(model) else _name(model)
+
+
+def tensors_hash(tensors: Iterable[torch.Tensor]) -> str:
+    digest = hashlib.sha1(usedforsecurity=False)
+    for tensor in tensors:
+        digest.update(tensor.detach().cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _shared_model(model: FewShotModel, config: FewShotConfig, device: torch.device, is_ours: bool) -> FewShotModel:
+    trainable = tuple(weight.requires_grad for name, weight in model.named_parameters() if "bound_task." not in name)
+    key = (name := _name(model), type(model), trainable, config.max_length, device)
+    if (shared := _shared.get(key)) is None:
         shared = _shared[key] = (model if is_ours else copy.deepcopy(model)).to(device).eval()
-        shared.set_max_length(max_length)
+        shared.set_max_length(config.max_length, config.windows)
+        _names[shared] = name
     return shared
 
 
-def _identity(model: FewShotModel) -> tuple[object, ...]:
-    """All that can make two models embed differently, or train differently."""
+def _name(model: FewShotModel) -> str:
+    """A hash of all that can make two models embed differently."""
     encoder = model.encoder.backbone.config
-    return (
-        type(model),
+    parts = (
+        type(model).__qualname__,
         fingerprint(model, with_task=False),
         encoder.to_json_string() + str(encoder._attn_implementation),
         str(model.tokenizer.backend_tokenizer.normalizer) + model.tokenizer.truncation_side,
-        tuple(weight.requires_grad for name, weight in model.named_parameters() if "bound_task." not in name),
-        tuple(id(hook) for part in model.modules() for hook in part._forward_hooks.values()),
+        [id(hook) for part in model.modules() for hook in part._forward_hooks.values() if not _is_ours(hook)],
+        [(part.active_adapters, part.disable_adapters) for part in model.modules() if isinstance(part, BaseTunerLayer)],
     )
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def _is_ours(hook: object) -> bool:
+    return getattr(hook, "__module__", "").startswith("hf_fewshot.")

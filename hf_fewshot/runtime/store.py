@@ -1,7 +1,6 @@
 """Embeddings that are kept on disk, so that no text is embedded twice."""
 
 import hashlib
-import json
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,8 +41,8 @@ class EmbeddingStore:
         self.path = Path(cache_folder() if folder is None else folder).expanduser().absolute() / "embeddings.sqlite"
         self.max_bytes, self._failed = max_bytes, False
 
-    def get(self, encoder: str, texts: Sequence[Any]) -> dict[Any, np.ndarray]:
-        """The embeddings of those texts or pairs that have one. `encoder` names all else that they depend on."""
+    def get(self, encoder: str, texts: Sequence[bytes]) -> dict[bytes, np.ndarray]:
+        """The embeddings of those tokenised texts that have one. `encoder` names all else that they depend on."""
         found = {}
         with self._transaction("DEFERRED") as database:
             for text in texts if database else ():
@@ -52,7 +51,7 @@ class EmbeddingStore:
                     found[text] = np.frombuffer(row[0], "<f4")
         return found
 
-    def put(self, encoder: str, embeddings: Mapping[Any, np.ndarray]) -> None:
+    def put(self, encoder: str, embeddings: Mapping[bytes, np.ndarray]) -> None:
         rows = [(_key(encoder, text), vector.astype("<f4").tobytes()) for text, vector in embeddings.items()]
         with self._transaction("IMMEDIATE") as database:
             for row in rows if database else ():
@@ -82,5 +81,16 @@ class EmbeddingStore:
                 yield None
 
 
-def _key(encoder: str, text: Any) -> bytes:
-    return hashlib.sha256(json.dumps([encoder, text]).encode()).digest()[:16]
+def _key(encoder: str, text: bytes) -> bytes:
+    return hashlib.sha256(encoder.encode() + b"\0" + text).digest()[:16]
+
+
+def find_store(keep_embeddings: Any) -> EmbeddingStore | None:
+    """The store that a `keep_embeddings` argument asks for."""
+    if isinstance(keep_embeddings, bool | None):
+        return EmbeddingStore() if keep_embeddings else None
+    if isinstance(keep_embeddings, str | os.PathLike):
+        return EmbeddingStore(keep_embeddings)
+    if not isinstance(keep_embeddings, EmbeddingStore):
+        raise TypeError(f"keep_embeddings must be True, False, a folder or an EmbeddingStore, not {keep_embeddings!r}.")
+    return keep_embeddings

@@ -1,10 +1,13 @@
 """Every method as an ONNX graph."""
 
+import gc
 import json
 import logging
 import pickle
+import random
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +18,16 @@ from typer.testing import CliRunner
 
 from hf_fewshot import BertForTART, FewShotClassifier
 from hf_fewshot.cli import app
+from hf_fewshot.runtime.onnx import OnnxEncoder
 
 from ..tasks import write_vectors
-from ..tiny import LABELS, MODEL_TYPES, QUERIES, SHIPPED_SETTINGS, TEXTS, perturb, save_encoder
+from ..tiny import LABELS, MODEL_TYPES, QUERIES, SHIPPED_SETTINGS, TEXTS, WORDS, perturb, save_encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*were cut at max_length")
 
 EXAMPLE = Path(__file__).parents[2] / "examples/run_onnx.py"
 TEST = [*QUERIES, "fig bus " * 40, ""]
+PILE = [" ".join(random.Random(seed).choices(WORDS, k=12 + seed % 15)) for seed in range(450)]
 
 
 def run(*args):
@@ -34,6 +39,32 @@ def assert_same_on_onnx(classifier, texts=TEST):
     classifier.set_params(backend="onnx")
     np.testing.assert_allclose(classifier.predict_proba(texts), expected, atol=1e-4)
     np.testing.assert_allclose(classifier.predict_proba(texts[:1]), expected[:1], atol=1e-4)
+
+
+def assert_int8_is_close_and_the_same_in_any_batch(classifier):
+    expected = classifier.set_params(backend="torch").predict_proba(PILE[:40])
+    together = classifier.set_params(backend="onnx-int8").predict_proba(PILE[:40])
+    assert 1e-6 < np.abs(together - expected).mean() < 0.03
+    np.testing.assert_allclose([classifier.predict_proba([text])[0] for text in PILE[:40]], together, atol=1e-5)
+
+
+@pytest.fixture
+def calls(monkeypatch, tmp_path):
+    """Counts the traces and the texts that ONNX Runtime is given, from an empty cache."""
+    counts, export, embed = Counter(), torch.onnx.export, OnnxEncoder.embed
+
+    def counted_export(*args, **options):
+        counts["traces"] += 1
+        return export(*args, **options)
+
+    def counted_embed(encoder, inputs, *others):
+        counts["texts"] += len(inputs["input_ids"])
+        return embed(encoder, inputs, *others)
+
+    monkeypatch.setattr(torch.onnx, "export", counted_export)
+    monkeypatch.setattr(OnnxEncoder, "embed", counted_embed)
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "assets")
+    return counts
 
 
 @pytest.mark.parametrize("pairs", [False, True])
@@ -48,16 +79,74 @@ def test_every_encoder_exports(tmp_path, model_type):
         model = BertForTART.from_pretrained(write_vectors(tmp_path / "words.vec"), num_references=3)
     else:
         model = BertForTART.from_pretrained(save_encoder(tmp_path, model_type), prefix="query:", **SHIPPED_SETTINGS)
-    assert_same_on_onnx(FewShotClassifier(perturb(model)).fit(TEXTS, LABELS))
+    assert_same_on_onnx(classifier := FewShotClassifier(perturb(model)).fit(TEXTS, LABELS))
+    if model_type != "vectors":
+        assert_int8_is_close_and_the_same_in_any_batch(classifier)
 
 
-def test_the_graph_follows_the_model_and_is_pickled_with_it(classifier, monkeypatch):
+def test_auto_takes_a_large_pile_to_one_kept_graph(method, encoder, calls):
+    model = perturb(method.from_pretrained(encoder, seed=11, **SHIPPED_SETTINGS))
+    first, second, tuned = (
+        FewShotClassifier(model, backend="auto", device="cpu", tune_steps=steps).fit(TEXTS[start:], LABELS[start:])
+        for start, steps in ((0, 0), (2, 0), (0, 2))
+    )
+    first.predict(QUERIES)
+    assert not calls
+    for classifier in (first, second, tuned):
+        probabilities = classifier.predict_proba(PILE)
+        np.testing.assert_allclose(probabilities, classifier.set_params(backend="torch").predict_proba(PILE), atol=1e-4)
+    assert calls == {"traces": 1, "texts": 3 * len(PILE)}
+    assert first.fitted_.graph("onnx") is second.fitted_.graph("onnx") is not tuned.fitted_.graph("onnx")
+
+    assert first.set_params(backend="auto").model_ is not None  # The user can change it now.
+    first.predict(PILE)
+    assert calls["texts"] == 3 * len(PILE)
+
+
+def test_a_kept_graph_that_is_damaged_or_wrong_is_traced_again(encoder, calls, tmp_path):
+    def check(**settings):
+        assert_same_on_onnx(
+            FewShotClassifier(perturb(BertForTART.from_pretrained(encoder, seed=12, **settings))).fit(TEXTS, LABELS)
+        )
+        gc.collect()
+
+    check(pooling="cls")
+    (other,) = tmp_path.glob("assets/*/graphs/*")
+    check()
+    (own,) = set(other.parent.iterdir()) - {other}
+    for content in (b"cut", other.read_bytes()):
+        own.write_bytes(content)
+        check()
+    check()
+    assert calls["traces"] == 4
+
+
+def test_auto_stays_on_pytorch_if_the_graph_gives_other_embeddings(encoder, calls):
+    model = BertForTART.from_pretrained(encoder)
+    model.encoder.register_forward_hook(
+        lambda _, inputs, output: output.flip(1) if inputs[0]["input_ids"].shape[1] > 8 else output
+    )
+    classifier = FewShotClassifier(model, backend="auto", device="cpu").fit(TEXTS, LABELS)
+    probabilities = classifier.predict_proba(PILE)
+    np.testing.assert_array_equal(probabilities, classifier.set_params(backend="torch").predict_proba(PILE))
+    with pytest.raises(ValueError, match=r"does not run on ONNX Runtime.*other embeddings"):
+        classifier.set_params(backend="onnx").predict(QUERIES)
+    assert calls == {"traces": 1}
+
+
+def test_a_long_text_is_read_in_the_same_windows(method, encoder):
+    model = perturb(method.from_pretrained(encoder, windows=3, max_length=26, prefix="query:", **SHIPPED_SETTINGS))
+    assert_same_on_onnx(classifier := FewShotClassifier(model).fit(TEXTS, LABELS), TEST + PILE[:20])
+    assert_int8_is_close_and_the_same_in_any_batch(classifier)
+
+
+def test_the_graph_follows_the_model_also_through_a_pickle(classifier, monkeypatch):
     assert_same_on_onnx(classifier)
+    monkeypatch.delattr(torch.onnx, "export")
     classifier.model_.config.id2label = dict(enumerate(["weather", "fruit", "vehicle"]))
     assert_same_on_onnx(classifier)
     perturb(classifier.model_)
     assert_same_on_onnx(classifier)
-    monkeypatch.delattr(torch.onnx, "export")
     assert_same_on_onnx(pickle.loads(pickle.dumps(classifier)))
 
 
@@ -93,7 +182,7 @@ def test_an_export_runs_without_torch_and_is_used_until_the_next_save(classifier
     assert (exact.exit_code, rounded.exit_code, exact.stdout != rounded.stdout) == (0, 0, True)
 
     classifier.save_pretrained(folder)
-    assert not {"model.onnx", "labels.json"} & {file.name for file in folder.iterdir()}
+    assert not {"model.onnx", "labels.json", "head.onnx"} & {file.name for file in folder.iterdir()}
 
 
 def test_a_graph_is_pushed_with_its_classifier(hub, classifier, monkeypatch):
@@ -112,9 +201,6 @@ def test_a_graph_that_is_damaged_or_names_another_file_is_refused(encoder, tmp_p
             FewShotClassifier.from_pretrained("triage", backend="onnx").predict(QUERIES)
 
 
-def test_a_wrong_or_missing_backend_is_named(encoder, monkeypatch):
+def test_a_wrong_backend_is_named(encoder):
     with pytest.raises(ValueError, match="backend must be one of"):
         FewShotClassifier(encoder, backend="tensorrt").fit(TEXTS, LABELS)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ImportError, match=r"hf-fewshot\[onnx\]"):
-        FewShotClassifier(encoder, backend="onnx").fit(TEXTS, LABELS)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ...hub.filenames import GRAPH_FILE
+from ...hub.filenames import GRAPH_FILE, HEAD_FILE
 from ...hub.staging import check_folder_destination, staged_checkpoint
 from .. import options
 from ..checks import check_saved
@@ -28,9 +28,8 @@ def export(
         raise ValueError(f"'{classifier}' is not a folder here, so give -o the folder to save to.")
     check_folder_destination(folder := output or own)
 
-    from ...classifier.backends import check_backend, write_export
+    from ...classifier.backends import write_export
 
-    check_backend("onnx")
     loaded = load_fitted(classifier, device="cpu")
     graph = loaded.fitted_.graph("onnx-int8" if int8 else "onnx")
     if not (folder.is_dir() and own.is_dir() and folder.samefile(own)):
@@ -39,4 +38,5 @@ def export(
     with staged_checkpoint(folder) as staged:
         shutil.copy(folder / "config.json", staged)  # It goes out first and comes in last, so nothing loads in between.
         write_export(loaded.fitted_.model, graph, staged)
-    note(f"Wrote {folder / GRAPH_FILE}, {len(graph.graph) / 1e6:.0f} MB, with its tokenizer.json and labels.json.")
+    size = (path := folder / GRAPH_FILE).expanduser().stat().st_size
+    note(f"Wrote {path}, {size / 1e6:.0f} MB, with its tokenizer.json, labels.json and {HEAD_FILE}.")

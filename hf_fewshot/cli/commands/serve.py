@@ -1,0 +1,89 @@
+"""`hf-fewshot serve`."""
+
+import re
+import socket
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from .. import options
+from ..checks import check_saved
+from ..exports import load_export
+from ..learning import load_fitted
+from ..messages import note
+
+if TYPE_CHECKING:
+    from ...runtime.labelling import Labeller
+
+
+def serve(
+    classifiers: Annotated[
+        list[str],
+        Argument(help="Saved classifiers: folders or Hub ids. NAME=FOLDER gives one another name.", show_default=False),
+    ],
+    host: Annotated[str, Option(help="The address to listen on. 0.0.0.0 lets in the whole network.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")] = 8000,
+    token: Annotated[
+        str | None,
+        Option(envvar="HF_FEWSHOT_TOKEN", help="A bearer token that requests must have.", show_default=False),
+    ] = None,
+    max_request_bytes: Annotated[int, Option(min=1, help="A larger request gets status 413.")] = 2_000_000,
+    max_request_texts: Annotated[int, Option(min=1, help="A request with more texts gets status 413.")] = 256,
+    max_waiting_texts: Annotated[
+        int, Option(min=1, help="If more would be waiting, a request gets status 429.")
+    ] = 1024,
+    device: options.Device = None,
+    backend: options.Backend = "auto",
+) -> None:
+    """Label texts over HTTP, with any number of classifiers."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise ImportError('Serving needs FastAPI and uvicorn. In a clone of hf-fewshot, run: pip install ".[serve]"')
+    if not host.strip():
+        raise ValueError("--host is empty. Give an address, such as 127.0.0.1.")
+    if token is not None and not re.fullmatch("[!-~]+", token):
+        raise ValueError("The token must be made of ASCII letters, digits and punctuation, and must not be empty.")
+    named = _by_name(classifiers)
+
+    import uvicorn
+
+    from ...serve.app import Limits, create_app
+
+    with _listening(host, port) as listener:
+        limits = Limits(max_request_bytes, min(max_request_texts, max_waiting_texts), max_waiting_texts)
+        app = create_app({name: _load(source, backend, device) for name, source in named.items()}, limits, token)
+        address = f"[{host}]" if ":" in host else host
+        note(f"Serving {', '.join(named)} at http://{address}:{listener.getsockname()[1]} until Ctrl-C. See /docs.")
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+
+
+def _by_name(classifiers: list[str]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for given in classifiers:
+        name, _, source = given.partition("=")
+        if not source or Path(given).expanduser().is_dir():
+            name, source = Path(given).expanduser().resolve().name, given
+        check_saved(source)
+        if name in named:
+            raise ValueError(f"Two classifiers are called '{name}'. Give one another name: NAME={source}")
+        if not name.strip(".") or "/" in name:
+            raise ValueError(f"'{name}' cannot be a classifier's name, since it is a part of an address.")
+        named[name] = source
+    return named
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    """A port that is taken shows before the classifiers load."""
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise OSError(f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer would wait for 40 ms.
+    return listener
+
+
+def _load(source: str, backend: str, device: str | None) -> "Labeller":
+    if device is None and (predictor := load_export(source, backend)):
+        return predictor.labeller()
+    return load_fitted(source, device=device, backend=backend).fitted_.labeller(backend)

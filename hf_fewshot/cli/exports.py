@@ -1,0 +1,34 @@
+"""Use a saved classifier's export, where that gives what was asked for. It starts without PyTorch."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..hub.filenames import LABELS_FILE
+from ..hub.staging import whole_checkpoint
+
+if TYPE_CHECKING:
+    from ..runtime.predictor import Predictor
+
+
+def load_export(name: str, backend: str, **options: Any) -> "Predictor | None":
+    """`None` if there is none for this back end. That of version 0.1 does not count, since it has no novelty."""
+    from ..runtime.export import has_head
+    from ..runtime.predictor import Predictor
+
+    if backend == "torch":
+        return None
+    if Path(name).expanduser().is_dir():
+        folder = whole_checkpoint(Path(name).expanduser())
+    else:
+        from ..hub.checkpoint import Checkpoint
+
+        (checkpoint := Checkpoint(name)).fetch(LABELS_FILE)
+        folder = checkpoint.folder
+    try:
+        about = json.loads((folder / LABELS_FILE).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    if not has_head(about) or (backend == "onnx-int8" and about.get("precision") != "int8"):
+        return None
+    return Predictor.from_pretrained(name, **options)

@@ -1,0 +1,59 @@
+"""The files with which Hugging Face Inference Endpoints can run a pushed classifier.
+
+The service installs `requirements.txt` and calls `handler.py`. No package index has hf-fewshot, so a wheel of the code
+that pushed the classifier goes with them.
+"""
+
+import base64
+import hashlib
+import io
+from collections.abc import Container
+from importlib import metadata
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+WHEEL_FILE = "hf_fewshot-0-py3-none-any.whl"  # Its name never changes, so `requirements.txt` need not either.
+_PACKAGE = Path(__file__).parents[1]
+_TEXTS = {
+    "handler.py": "from hf_fewshot.classifier.endpoint import EndpointHandler  # noqa: F401\n",
+    "requirements.txt": f"${{HF_MODEL_DIR}}/{WHEEL_FILE}\n",
+}
+
+
+def endpoint_files(present: Container[str]) -> dict[str, bytes]:
+    """A handler or requirements that are `present` in the repository stay, since they may have been edited."""
+    try:
+        requirements = [line for line in metadata.requires("hf-fewshot") or () if "extra ==" not in line]
+    except metadata.PackageNotFoundError:  # It runs from a copy of its folder, which does not say what it needs.
+        return {}
+    texts = {name: text.encode() for name, text in _TEXTS.items() if name not in present}
+    return texts | {WHEEL_FILE: _wheel(requirements)}
+
+
+def _wheel(requirements: list[str]) -> bytes:
+    """Without the shipped checkpoints, and the same bytes for the same code."""
+    sources = [*_PACKAGE.glob("*.py"), *(it for it in _PACKAGE.glob("*/**/*") if it.suffix in (".py", ".md", ".html"))]
+    files = {
+        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
+        for path in sorted(sources)
+        if not path.is_relative_to(_PACKAGE / "checkpoints")
+    }
+    about = [
+        "Metadata-Version: 2.1",
+        "Name: hf-fewshot",
+        "Version: 0",
+        *(f"Requires-Dist: {it}" for it in requirements),
+    ]
+    folder = "hf_fewshot-0.dist-info"
+    files[f"{folder}/METADATA"] = "\n".join([*about, ""]).encode()
+    files[f"{folder}/WHEEL"] = b"Wheel-Version: 1.0\nGenerator: hf-fewshot\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]
+    files[f"{folder}/RECORD"] = "".join([*record, f"{folder}/RECORD,,\n"]).encode()
+    with ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(ZipInfo(name), content, ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _digest(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")

@@ -1,0 +1,116 @@
+"""`Predictor`: an exported classifier, without PyTorch."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from typing_extensions import Self
+
+from ..hub.staging import whole_checkpoint
+from .decisions import DecisionRule
+from .export import FILES, ExportEmbedder, read_export
+from .labelling import Chunk, Labeller, Text
+from .store import EmbeddingStore, find_store
+
+
+class Predictor:
+    """Labels texts as the classifier did that was exported. It needs only onnxruntime, tokenizers and NumPy.
+
+    Predictors whose exports come from the same model share one copy of its encoder. Threads may share a predictor.
+    """
+
+    def __init__(self, folder: Path, store: EmbeddingStore | None = None) -> None:
+        self._folder, self._store = folder, store
+        self._encoder, self._head, self._pairs = read_export(folder)
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: str | os.PathLike[str],
+        *,
+        revision: str | None = None,
+        subfolder: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        local_files_only: bool = False,
+        keep_embeddings: bool | str | os.PathLike[str] | EmbeddingStore = False,
+    ) -> Self:
+        """Load what `hf-fewshot export` wrote. A folder needs no network.
+
+        Args:
+            model: A folder or a Hub id. The next five say where to find it, as in transformers.
+            keep_embeddings: As for `FewShotClassifier`.
+        """
+        store = find_store(keep_embeddings)
+        if Path(model).expanduser().is_dir():
+            return cls(whole_checkpoint(Path(model, subfolder or "").expanduser()), store)
+
+        from ..hub.checkpoint import Checkpoint
+
+        checkpoint = Checkpoint(
+            model, revision, subfolder, token=token, cache_dir=cache_dir, local_files_only=local_files_only
+        )
+        checkpoint.fetch(*FILES)
+        return cls(checkpoint.folder, store)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The sorted labels, in their own type."""
+        return self._head.classes
+
+    def predict(
+        self, texts: Any, *, min_confidence: float | None = None, max_novelty: float | None = None
+    ) -> np.ndarray:
+        """The likeliest label of each text, or its list of labels.
+
+        Args:
+            texts: Strings or pairs, as the examples were.
+            min_confidence: A text whose label is less likely than this gets `None`.
+            max_novelty: A text whose `novelty` is above this gets `None`.
+        """
+        rule = DecisionRule(self._head, min_confidence, max_novelty)
+
+        def decide(chunk: Chunk) -> np.ndarray:
+            labels, *_, doubts = rule.decide(*chunk)
+            return labels if min_confidence is None and max_novelty is None else np.where(doubts == "", labels, None)  # type: ignore[call-overload]
+
+        return self._collect(texts, decide)
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """The probabilities [texts, classes], with columns in the order of `classes_`."""
+        return self._collect(texts, lambda chunk: chunk.probabilities)
+
+    def novelty(self, texts: Any) -> np.ndarray:
+        """For each text, about the share of the known classes' texts that lie closer to a class."""
+        self._head.check_novelty()
+        return self._collect(texts, lambda chunk: self._head.novelties(chunk.embeddings))
+
+    def labeller(self) -> Labeller:
+        """For the package's own use."""
+        return Labeller(ExportEmbedder(self._encoder, self._pairs, self._store), self._head)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the export again."""
+        return type(self), (self._folder.absolute(), self._store)
+
+    def _collect(self, texts: Any, compute: Callable[[Chunk], np.ndarray]) -> np.ndarray:
+        with self.labeller().running(len(texts := _check_texts(texts)), show_progress=False) as labeller:
+            return np.concatenate(list(map(compute, labeller.chunks(texts))))
+
+
+def _check_texts(texts: Any) -> list[Text]:
+    if isinstance(texts, str | bytes | Mapping | set) or not isinstance(texts, Iterable):
+        raise TypeError(f"texts must be a list of strings or of pairs, not {type(texts).__name__}.")
+    rows = np.asarray(texts).tolist() if hasattr(texts, "shape") else list(texts)  # A DataFrame yields its columns.
+    checked: list[Any] = [tuple(text) if isinstance(text, list) else text for text in rows]
+    for index, text in enumerate(checked):
+        is_pair = isinstance(text, tuple) and len(text) == 2 and all(isinstance(part, str) for part in text)
+        if not is_pair and not isinstance(text, str):
+            raise TypeError(f"texts[{index}] must be a string or a pair of two strings, not {type(text).__name__}.")
+        if is_pair == isinstance(checked[0], str):
+            raise ValueError(
+                f"Only one of texts[0] and texts[{index}] is a pair. Give pairs throughout, or single texts."
+            )
+    return checked

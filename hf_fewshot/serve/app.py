@@ -1,0 +1,143 @@
+"""The routes. Requests, answers and errors have the shapes of Hugging Face's text-embeddings-inference."""
+
+import hmac
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..runtime.export import logits_of
+from ..runtime.labelling import Labeller, Text, check_pairs, ranked
+from .batching import Batcher, QueueFullError
+
+_INPUTS = 'inputs must be a text, a pair ["first", "second"], or a batch of either: [["one text"], ["another"]].'
+_ERROR_TYPES = {400: "Empty", 401: "Unauthorized", 404: "NotFound", 429: "Overloaded"}
+
+
+class Limits(NamedTuple):
+    request_bytes: int
+    request_texts: int
+    waiting_texts: int
+
+
+class PredictRequest(BaseModel):
+    inputs: str | list[str] | list[list[str]] = Field(description=_INPUTS, examples=["I was charged twice"])
+    raw_scores: bool = Field(False, description="Whether to give logits in place of probabilities.")
+
+
+class Prediction(BaseModel):
+    label: str
+    score: float
+
+
+class Error(BaseModel):
+    error: str
+    error_type: str
+
+
+def create_app(labellers: Mapping[str, Labeller], limits: Limits, token: str | None = None) -> FastAPI:
+    """`labellers` are by name. With a `token`, all but the health check and the documentation needs it."""
+    batcher, app = Batcher(labellers.values(), limits.waiting_texts), FastAPI(title="hf-fewshot", redoc_url=None)
+
+    async def authorize(
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    ) -> None:
+        if given is None or not hmac.compare_digest(given.credentials.encode(), str(token).encode()):
+            raise HTTPException(401, "The token is missing or wrong.", {"WWW-Authenticate": "Bearer"})
+
+    guarded = APIRouter(dependencies=[Depends(authorize)] if token else [], responses={"4XX": {"model": Error}})
+    answer = list[Prediction] | list[list[Prediction]]
+
+    @guarded.post("/predict", response_model=answer)
+    async def predict(request: PredictRequest) -> JSONResponse:
+        """Label texts with the first classifier. Each text gets every label, from the likeliest down."""
+        return await predict_by_name(next(iter(labellers)), request)
+
+    @guarded.post("/predict/{name}", response_model=answer)
+    async def predict_by_name(name: str, request: PredictRequest) -> JSONResponse:
+        """Label texts with the classifier of this name."""
+        if (labeller := labellers.get(name)) is None:
+            raise HTTPException(404, "No classifier has this name. GET /info lists them.")
+        texts, is_batch = _texts(request.inputs, labeller.embedder.pairs, limits.request_texts)
+        try:
+            scores = await batcher.probabilities(labeller, texts)
+        except QueueFullError:
+            raise HTTPException(429, "Too many texts are waiting. Try again later.", {"Retry-After": "1"}) from None
+        head = labeller.head
+        rows = ranked(head.classes, logits_of(head.multi_label, scores) if request.raw_scores else scores)
+        return JSONResponse(rows if is_batch else rows[0])
+
+    @guarded.get("/info")
+    async def info() -> dict[str, Any]:
+        """The classifiers with their labels, and the limits."""
+        classifiers = {
+            name: {
+                "labels": list(map(str, head.classes.tolist())),
+                "multi_label": head.multi_label,
+                "text_pairs": embedder.pairs,
+            }
+            for name, (embedder, head) in labellers.items()
+        }
+        return {"classifiers": classifiers, "limits": limits._asdict()}
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """It answers once all classifiers are ready, also while the server is busy."""
+        return {"status": "ok"}
+
+    app.include_router(guarded)
+    app.add_middleware(_SizeLimit, most=limits.request_bytes)
+    app.add_exception_handler(AnyHTTPException, _refusal)
+    app.add_exception_handler(RequestValidationError, _refusal)
+    return app
+
+
+def _texts(inputs: Any, pairs: bool | None, most: int) -> tuple[list[Text], bool]:
+    """The texts, and whether they came as a batch."""
+    if not inputs and not isinstance(inputs, str):
+        raise HTTPException(400, "inputs is empty.")
+    is_batch = not isinstance(inputs, str) and isinstance(inputs[0], list)
+    rows = inputs if is_batch else [[inputs] if isinstance(inputs, str) else inputs]
+    if len(rows) > most:
+        raise HTTPException(413, f"The request has {len(rows)} texts, and the limit is {most}.")
+    if {len(row) for row in rows} not in ({1}, {2}):
+        raise HTTPException(422, _INPUTS)
+    texts = [row[0] if len(row) == 1 else tuple(row) for row in rows]
+    try:
+        check_pairs(pairs, texts)
+    except ValueError as error:
+        raise HTTPException(422, f"{error} {_INPUTS}") from None
+    return texts, is_batch
+
+
+async def _refusal(_: Request, error: Any) -> JSONResponse:
+    """FastAPI's own answer to a wrong body would repeat the texts."""
+    if isinstance(error, RequestValidationError):
+        error = HTTPException(422, f"The body must be JSON, sent as application/json, with the key inputs. {_INPUTS}")
+    body = {"error": error.detail, "error_type": _ERROR_TYPES.get(error.status_code, "Validation")}
+    return JSONResponse(body, error.status_code, error.headers)
+
+
+class _SizeLimit:
+    """Stops reading a body at the limit, whether or not the request says how long it is."""
+
+    def __init__(self, app: ASGIApp, most: int) -> None:
+        self.app, self.most = app, most
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def counting() -> Message:
+            nonlocal size
+            size += len((message := await receive()).get("body", b""))
+            if size > self.most:
+                raise HTTPException(413, f"The request is larger than {self.most:,} bytes, which is the limit.")
+            return message
+
+        await self.app(scope, counting, send)
