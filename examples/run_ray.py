@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("texts", help="a folder of Parquet files")
     parser.add_argument("output", help="a new folder")
     parser.add_argument("--text-column", default="text")
-    parser.add_argument("--backend", default="torch", choices=["torch", "onnx", "onnx-int8"])
+    parser.add_argument("--backend", default="auto", choices=["auto", "torch", "onnx", "onnx-int8"])
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()
     name = str(Path(args.classifier).absolute()) if Path(args.classifier).is_dir() else args.classifier

@@ -43,18 +43,19 @@ def startup(_: Path) -> dict[str, Any]:
 
 
 def rows(data: Path) -> dict[str, Any]:
-    """Both sizes have the same texts."""
+    """Both sizes have the same texts, each with its row's number so that none is a repeat."""
 
     def label(task: str, size: int, factor: int) -> dict[str, Any]:
         own = _shuffled(data, task)[:size]
         write("examples.csv", [("text", "label"), *((it["text"], it["label"]) for it in draw(own, lambda _: 8, 0))])
-        write("texts.csv", [["text"], *([row["text"]] for row in islice(cycle(own), size * factor))])
+        numbered = enumerate(islice(cycle(own), size * factor), 100_000)
+        write("texts.csv", [["text"], *([f"{number} {row['text']}"] for number, row in numbered)])
         _succeed("fit", "examples.csv", "--model", MODEL, "-o", "saved")
         return _succeed("predict", "saved", "texts.csv", "-o", "labelled.csv")
 
     return {
-        "10,000 short texts to label": _tenfold(lambda factor: label("banking77", 10_000, factor)),
-        "500 long texts to label": _tenfold(lambda factor: label("enron_spam", 500, factor)),
+        "3,000 short texts to label": _tenfold(lambda factor: label("banking77", 3000, factor)),
+        "200 long texts to label": _tenfold(lambda factor: label("enron_spam", 200, factor)),
     }
 
 

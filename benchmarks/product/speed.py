@@ -1,12 +1,11 @@
 """The `speed` benchmark: ours beside the peers in one process, on the same encoder, threads and texts, after a warm-up.
 
-    python -m benchmarks.product.speed DATA [fit] [gradients] [predict] [step] [size]
+    python -m benchmarks.product.speed DATA [fit] [gradients] [step] [size]
 
 Each part writes its own result file.
 """
 
 import math
-import random
 import sys
 import time
 import warnings
@@ -23,12 +22,13 @@ from safetensors.torch import save
 from sentence_transformers import SentenceTransformer
 from transformers import TrainerCallback
 
-from benchmarks.common import ENCODER, MODEL, draw, read_rows, record
+from benchmarks.common import ENCODER, MODEL, read_rows, record
 from benchmarks.product.classifiers import CLASSIFIERS, SetFit
+from benchmarks.product.predicting import examples
 from hf_fewshot import BertForProtoNet, EpisodicTrainer, EpisodicTrainingArguments, FewShotClassifier
 from hf_fewshot.benchmark.suites import SUITES
 
-TEXTS = {"banking77": 2000, "enron_spam": 200}  # short and long ones, and how many are labelled
+TEXTS = ("banking77", "enron_spam")  # short and long ones
 SETFIT_STEPS = 40  # all that two classes of 8 examples have
 Results = dict[str, Any]
 
@@ -46,11 +46,6 @@ def timed(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
 
 def figures(**values: float) -> Results:
     return {name: {"mean": value} for name, value in values.items()}
-
-
-def examples(data: Path, task: str) -> tuple[list[str], list[str]]:
-    rows = draw(read_rows(data / "tasks" / task / "train.jsonl.gz"), lambda _: 8, seed=0)
-    return [row["text"] for row in rows], [row["label"] for row in rows]
 
 
 def fit(data: Path) -> Results:
@@ -75,24 +70,6 @@ def gradients(data: Path) -> Results:
         classifier = FewShotClassifier("grad2task-minilm")
         other, ours = timed(partial(encoder.encode, texts), partial(classifier.fit, texts, labels), rounds=5)
         results[task] = figures(ours=ours, other=other, ratio=ours / other)
-    return results
-
-
-def predict(data: Path) -> Results:
-    """The warm-up makes the ONNX graphs."""
-    encoder, results = SentenceTransformer(ENCODER), dict[str, Results]()
-    for task, count in TEXTS.items():
-        rows = random.Random(0).sample(read_rows(data / "tasks" / task / "train.jsonl.gz"), count)
-        texts = [row["text"] for row in rows]
-        jobs: dict[str, Callable[..., object]] = {"SentenceTransformer.encode": encoder.encode}
-        for model in ("tart-minilm", "grad2task-minilm"):
-            for backend in ("torch", "onnx", "onnx-int8"):
-                jobs[f"{model}, {backend}"] = (
-                    FewShotClassifier(model, backend=backend).fit(*examples(data, task)).predict
-                )
-        seconds = timed(*(partial(job, texts) for job in jobs.values()))
-        for name, own in zip(jobs, seconds, strict=True):
-            results.setdefault(name, {})[task] = figures(rate=count / own, ratio=seconds[0] / own)
     return results
 
 
@@ -156,6 +133,6 @@ def size(data: Path) -> Results:
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", ".*were cut at max_length")
-    parts = {part.__name__: part for part in (fit, gradients, predict, step, size)}
+    parts = {part.__name__: part for part in (fit, gradients, step, size)}
     for chosen in sys.argv[2:] or parts:
         record(f"speed_{chosen}", {"threads": torch.get_num_threads(), "results": parts[chosen](Path(sys.argv[1]))})

@@ -145,7 +145,7 @@ def test_it_loads_from_the_hub(hub, tart):
 def test_a_missing_or_damaged_file_is_an_error_with_advice(triage, tmp_path, name):
     shutil.copytree(triage[1], folder := tmp_path / "copy")
     (folder / name).write_bytes((folder / name).read_bytes()[:50])
-    with pytest.raises(OSError, match="damaged. Export it again"):
+    with pytest.raises(OSError, match=r"damaged\. Export it again"):
         Predictor.from_pretrained(folder)
     (folder / name).unlink()
     with pytest.raises(OSError, match=f"it has no {name}"):
