@@ -1,17 +1,33 @@
 PYTHON ?= python3
-BIN := .venv/bin
-READY := .venv/.ready
+VENV := .venv
+CONSTRAINTS := constraints.txt
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+INSTALL := -m pip install --quiet --no-compile --editable ".[dev]"
+TEST := -m pytest --numprocesses 2 --dist worksteal
+
+# For the oldest versions that pyproject.toml allows, and for the newest.
+OLDEST_PYTHON ?= python3.10
+LOWEST ?= .venv-lowest
+NEWEST ?= .venv-newest
 
 # pip would compile every module that it installs. Python compiles the few that are used, if it may keep them.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs
+.PHONY: demo test lowest newest lint docs
 
 demo: $(READY)
 	$(BIN)/hf-fewshot classify examples/inbox.csv --examples examples/examples.csv
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python $(TEST)
+
+lowest:
+	$(MAKE) test PYTHON=$(OLDEST_PYTHON) VENV=$(LOWEST) CONSTRAINTS=constraints-lowest.txt
+
+newest: | $(NEWEST)/bin/python
+	$(NEWEST)/bin/python $(INSTALL) --upgrade --upgrade-strategy eager
+	$(NEWEST)/bin/python $(TEST)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -22,7 +38,9 @@ lint: $(READY)
 docs: $(READY)
 	$(BIN)/mkdocs build
 
-$(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+$(READY): pyproject.toml $(CONSTRAINTS) | $(BIN)/python
+	$(BIN)/python $(INSTALL) --constraint $(CONSTRAINTS)
 	touch $@
+
+$(BIN)/python $(NEWEST)/bin/python:
+	$(PYTHON) -m venv $(@:/bin/python=)

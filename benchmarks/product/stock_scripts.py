@@ -1,7 +1,8 @@
 """Fine-tune each method with transformers' own run_classification.py and run_glue.py, unchanged.
 
-    python -m benchmarks.product.stock_scripts DATA TRANSFORMERS/examples/pytorch/text-classification
+    python -m benchmarks.product.stock_scripts DATA TRANSFORMERS/examples/pytorch/text-classification [--short]
 
+With --short it checks the default model alone, on a fifth of the rows.
 Finished runs are kept in runs/stock-scripts, so the same command goes on from where it stopped.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 from benchmarks.common import ENCODER, Row, draw, read_rows, record
 from hf_fewshot import FewShotClassifier
 from hf_fewshot.hub.checkpoint import Checkpoint
+from hf_fewshot.hub.shipped import DEFAULT_MODEL
 from hf_fewshot.modeling import load_model
 
 WORK = Path("runs/stock-scripts").absolute()
@@ -28,7 +30,7 @@ FLAGS = (
     "--learning_rate 1e-3 --num_train_epochs 2 --per_device_train_batch_size 16 --pad_to_max_length false "
     "--eval_on_start --eval_strategy epoch --save_strategy no"
 )
-TRAIN_ROWS, VALIDATION_ROWS, SHOTS = 2000, 500, 8
+ROWS, SHORT_ROWS, SHOTS = (2000, 500), (400, 100), 8  # for training and for validation
 # The scripts' `evaluate.load("accuracy")` looks in a folder of that name before it asks the Hub.
 METRIC = """import datasets
 import evaluate
@@ -41,10 +43,10 @@ class Accuracy(evaluate.Metric):
 """
 
 
-def prepare(source: Path, folder: Path) -> tuple[list[Row], list[Row]]:
+def prepare(source: Path, folder: Path, sizes: tuple[int, int]) -> tuple[list[Row], list[Row]]:
     """Both parts come from the task's training split."""
-    rows = random.Random(0).sample(read_rows(source / "train.jsonl.gz"), TRAIN_ROWS + VALIDATION_ROWS)
-    parts = rows[:TRAIN_ROWS], rows[TRAIN_ROWS:]
+    rows = random.Random(0).sample(read_rows(source / "train.jsonl.gz"), sum(sizes))
+    parts = rows[: sizes[0]], rows[sizes[0] :]
     (folder / "accuracy").mkdir(parents=True, exist_ok=True)
     (folder / "accuracy/accuracy.py").write_text(METRIC)
     for name, part in zip(("train", "validation"), parts, strict=True):
@@ -57,11 +59,12 @@ def columns(rows: list[Row]) -> tuple[list[object], list[str]]:
     return list(texts), [row["label"] for row in rows]
 
 
-def main(data: Path, scripts: Path) -> None:
+def main(data: Path, scripts: Path, short: bool) -> None:
     results = {}
+    models, sizes = ({DEFAULT_MODEL: DEFAULT_MODEL}, SHORT_ROWS) if short else (MODELS, ROWS)
     for script, (task, flags) in SCRIPTS.items():
-        train, validation = prepare(data / task, WORK / script)
-        for name, model in MODELS.items():
+        train, validation = prepare(data / task, WORK / script, sizes)
+        for name, model in models.items():
             for fitted in (False, True):
                 row, classifier = (
                     f"{name}, fitted" if fitted else name,
@@ -81,8 +84,8 @@ def main(data: Path, scripts: Path) -> None:
                 figures |= {f"epoch {log['epoch']:.0f}": log["eval_accuracy"] for log in logs if "eval_accuracy" in log}
                 figures["reloaded"] = FewShotClassifier.from_pretrained(output).score(*columns(validation))
                 results[f"{script}.py: {row}"] = {key: {"mean": 100 * value} for key, value in figures.items()}
-    record("stock_scripts", {"flags": FLAGS, "results": results})
+    record("stock_scripts_short" if short else "stock_scripts", {"flags": FLAGS, "rows": sizes, "results": results})
 
 
 if __name__ == "__main__":
-    main(*(Path(argument).absolute() for argument in sys.argv[1:]))
+    main(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute(), short=sys.argv[3:] == ["--short"])

@@ -126,3 +126,8 @@ class EpisodicTrainingArguments(TrainingArguments):
     def n_gpu(self) -> int:
         """A process has one GPU, since `DataParallel` would tear episodes apart. Accelerate starts one for each."""
         return min(super().n_gpu, 1)
+
+    @property
+    def device(self) -> torch.device:
+        """Several processes on a CPU get "cpu:0", to which transformers 5.4 then fails to load the optimiser."""
+        return torch.device("cpu") if (device := super().device).type == "cpu" else device

@@ -14,7 +14,7 @@ from hf_fewshot import BertForTART, FewShotClassifier
 from hf_fewshot.modeling.encoder.tokens import tokenize
 from hf_fewshot.modeling.io.sentence_transformer import save_sentence_transformer
 
-from ..tiny import LABELS, QUERIES, TEXTS, save_encoder, tiny_tokenizer
+from ..tiny import LABELS, MINILM, QUERIES, TEXTS, save_encoder, tiny_tokenizer
 
 SENTENCES = [*QUERIES, "The Apple and a BUS", "fig van " * 40]
 pytestmark = pytest.mark.filterwarnings("ignore:.*(were cut at max_length|mostly made of)")
@@ -118,3 +118,9 @@ def test_the_export_gives_our_embeddings_and_can_be_saved_again(classifier, tmp_
 
     SentenceTransformer(str(tmp_path / "export")).save(str(tmp_path / "again"), create_model_card=False)
     assert_close(theirs(tmp_path / "again"), expected)
+
+
+@pytest.mark.download
+def test_a_real_encoder_embeds_as_it_does_there():
+    model = FewShotClassifier(MINILM, device="cpu").fit(TEXTS, LABELS).model_
+    assert_close(embeddings(model), theirs(MINILM), atol=1e-5, rtol=1e-4)

@@ -74,11 +74,13 @@ def test_a_step_is_plain_gradient_descent_on_the_mean_loss_of_its_episodes(encod
 )
 @pytest.mark.filterwarnings("ignore:.*gradient_checkpointing")
 def test_saving_memory_changes_nothing_even_with_dropout(method, encoder, tmp_path, settings):
+    if not all(hasattr(TrainingArguments, name) for name in settings):
+        pytest.skip("This transformers has the setting under its other name alone.")
     plain = trained(method, encoder, tmp_path, optim="sgd", per_device_train_batch_size=2)
     run = trainer(perturb(method.from_pretrained(encoder)), tmp_path, optim="sgd", **settings)
     run.train()
     torch.testing.assert_close(run.model.state_dict(), plain)
-    assert run.model.is_activation_checkpointing == (len(settings) == 2)
+    assert run.model.base_model.encoder.layer[0].gradient_checkpointing == (len(settings) == 2)
 
 
 def test_workers_that_outlive_an_epoch_give_the_same_episodes(encoder, tmp_path):
