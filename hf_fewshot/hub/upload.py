@@ -1,6 +1,6 @@
 """Upload a checkpoint to the Hub, in one commit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from json import JSONDecodeError
@@ -25,6 +25,7 @@ from .card import hub_metadata, is_trainers_draft, renamed_card, render_card, wi
 from .checkpoint import Checkpoint, CheckpointError
 from .checksum import is_edited, read_card
 from .client import httpx
+from .endpoint import endpoint_files
 from .filenames import CARD_FILE, CHECKPOINT_FILES, EXAMPLES_FILE, VOCABULARY_FILES, WEIGHT_INDEX, WEIGHTS_FILE
 
 UPLOAD_OPTIONS = ("private", "token", "revision", "commit_message", "commit_description", "create_pr")
@@ -40,9 +41,12 @@ class UploadError(OSError):
 
 
 def files_to_upload(
-    folder: Path, repo_id: str, include_examples: bool = False, revision: str | None = None
+    folder: Path, repo_id: str, include_examples: bool = False, revision: str | None = None, present: Sequence[str] = ()
 ) -> dict[str, Path | bytes]:
-    """A checkpoint's files by name, its card among them, once it is clear that others could load them."""
+    """A checkpoint's files by name, its card among them, once it is clear that others could load them.
+
+    `present` are the files that the repository has.
+    """
     validate_repo_id(repo_id)
     checkpoint = Checkpoint(folder)
     if not checkpoint.is_ours:
@@ -59,6 +63,8 @@ def files_to_upload(
         for file in sorted(checkpoint.folder.iterdir())
         if _is_checkpoint_file(file.name) and (include_examples or file.name != EXAMPLES_FILE)
     }
+    if checkpoint.config.get("task_shapes"):  # Only a fitted classifier can answer requests.
+        files |= endpoint_files(present)
     if not (card := read_card(checkpoint.folder / CARD_FILE).strip()) or is_trainers_draft(card):
         card = render_card(checkpoint.config, repo_id, {})
     return {CARD_FILE: (f"{card}\n" if is_edited(card) else renamed_card(card, repo_id, revision)).encode(), **files}
@@ -97,11 +103,11 @@ def upload(
     files_to_upload(folder, repo_id, include_examples)  # A faulty checkpoint must not leave an empty repository.
     repo_id, api = open_repo(repo_id, private, token), HfApi(token=token)
     on_branch = revision not in (None, "main") and not create_pr and not str(revision).startswith("refs/pr/")
-    files = files_to_upload(folder, repo_id, include_examples, revision if on_branch else None)
     with _explained(repo_id):
         if on_branch:
             api.create_branch(repo_id, branch=str(revision), exist_ok=True)
         present = api.list_repo_files(repo_id, revision=revision)
+        files = files_to_upload(folder, repo_id, include_examples, revision if on_branch else None, present)
         if CARD_FILE in present:
             with TemporaryDirectory() as cache:
                 theirs = read_card(Path(api.hf_hub_download(repo_id, CARD_FILE, revision=revision, cache_dir=cache)))

@@ -52,12 +52,12 @@ class FewShotModel(FewShotPreTrainedModel):
         self.estimator = ClassEstimator(config)
         self.build()
 
-        self.bound_task = nn.Module()
+        self.bound_task, as_saved = nn.Module(), (config.name_or_path, config.embedding_output)
         if config.task_shapes:
             self.bind({name: torch.zeros(shape) for name, shape in config.task_shapes.items()}, config.trainable_task)
         elif config.trainable_task:
             self.bind(self.fresh_task(len(config.id2label or ())), trainable=True)
-        self.name_or_path = config.name_or_path
+        self.name_or_path, config.embedding_output = as_saved
         self.post_init()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -130,7 +130,6 @@ class FewShotModel(FewShotPreTrainedModel):
         """Keep `task` with the weights, which makes this an ordinary sequence classifier."""
         if self.task:  # What the config says about an earlier task must not outlive it.
             self.config.update({"id2label": None, "label_type": "str", "text_pairs": None, "class_rows": None})
-            self.config.embedding_output = False
         if is_multi_label(task) or self.config.problem_type == MULTI_LABEL:
             self.config.problem_type = MULTI_LABEL if is_multi_label(task) else None
         self.bound_task = nn.Module()
@@ -139,7 +138,8 @@ class FewShotModel(FewShotPreTrainedModel):
             setattr(self.bound_task, name, nn.Parameter(kept) if trainable else nn.Buffer(kept))
         self.config.task_shapes = {name: list(value.shape) for name, value in task.items()}
         self.config.trainable_task = trainable
-        self.name_or_path = ""  # No checkpoint has this model now, so an adapter must not name one as its base.
+        # It is now a classifier that no checkpoint has, so an adapter must not name one as its base.
+        self.name_or_path, self.config.embedding_output = "", False
         self.config.num_labels = Head.from_task(task).class_count
         return self
 

@@ -129,5 +129,5 @@ class EpisodicTrainingArguments(TrainingArguments):
 
     @property
     def device(self) -> torch.device:
-        """Several processes on a CPU get "cpu:0", to which transformers 5.4 then fails to load the optimiser."""
+        """Several processes on a CPU get "cpu:0", to which older transformers fail to load the optimiser."""
         return torch.device("cpu") if (device := super().device).type == "cpu" else device

@@ -44,7 +44,6 @@ class EpisodicTrainer(PublishingTrainer):
         super().__init__(model, args, *others, **kwargs)
         self.data_collator = _collate
         self.compute_metrics = self.compute_metrics or _mean_scores
-        self.loss_is_scaled_for_ga = False
         self._make_episodes()
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
@@ -87,6 +86,8 @@ class EpisodicTrainer(PublishingTrainer):
             outputs.append(model(**episode["inputs"]))
             losses.append(self._episode_loss(outputs[-1], episode["inputs"]["labels"]))
         loss = torch.stack(losses).mean()
+        if model.training and self.compute_loss_func:  # `Trainer` then leaves the gradient accumulation to us.
+            loss = loss / getattr(self, "current_gradient_accumulation_steps", 1)
         return (loss, outputs) if return_outputs else loss
 
     def prediction_step(
@@ -104,10 +105,13 @@ class EpisodicTrainer(PublishingTrainer):
 
     def _episode_loss(self, output: Any, labels: Tensor) -> Tensor:
         """Label smoothing or `compute_loss_func` replaces the cross-entropy, and keeps what else the method adds."""
-        if (custom := self.compute_loss_func or self.label_smoother) is None:
+        if function := self.compute_loss_func:
+            custom = function(output, labels, num_items_in_batch=len(labels))
+        elif self.label_smoother:
+            custom = self.label_smoother(output, labels)
+        else:
             return output.loss
-        regularizer = output.loss - cross_entropy(output.logits, labels)
-        return custom(output, labels, num_items_in_batch=len(labels)) + regularizer
+        return custom + output.loss - cross_entropy(output.logits, labels)
 
     def _hp_search_setup(self, trial: Any) -> None:
         """A trial may change the episodes. `Trainer` casts its value to the old one's type, which may be a list."""

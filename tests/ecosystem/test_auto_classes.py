@@ -72,8 +72,8 @@ def test_the_hub_options_reach_the_checkpoint_and_its_encoder(hub, small, tmp_pa
     assert not any(hub.cache.rglob("*.safetensors"))
 
     hub.requests.clear()
-    # The Auto classes of transformers 5.4 ask the Hub for an adapter in any case.
-    offline = type(small).from_pretrained if transformers.__version__.startswith("5.4.") else load
+    # The Auto classes of the oldest transformers that we allow ask the Hub for an adapter in any case.
+    offline = type(small).from_pretrained if transformers.__version__.startswith("5.9.") else load
     assert torch.equal(outputs(offline("me/models", **where, local_files_only=True)), outputs(small))
     assert FewShotClassifier.from_pretrained("me/models", **where, local_files_only=True).classes_[0] == "fruit"
     assert not hub.requests

@@ -89,13 +89,24 @@ def test_add_adapter_leaves_our_adapters_on(start, tmp_path):
 
 @pytest.mark.parametrize("wrap", [get_peft_model, lambda model, config: model.add_adapter(config)])
 def test_a_classifier_with_a_lora_is_saved_whole(classifier, tmp_path, wrap):
+    classifier.predict(QUERIES)  # What it keeps from this must not outlive the LoRA.
     wrap(classifier.model_, LoraConfig(r=2))
     trained = train(classifier.model_)
+    assert_close(torch.tensor(classifier.predict_proba(QUERIES)).float(), trained.softmax(1), **CLOSE)
     classifier.save_pretrained(tmp_path / "classifier")
     classifier.model_.save_pretrained(tmp_path / "model")
     for folder in tmp_path.iterdir():
         assert_close(outputs(FewShotClassifier.from_pretrained(folder).model_), trained, **CLOSE)
     assert torch.equal(outputs(classifier.model_), trained)
+
+
+def test_a_lora_on_the_hub_loads_with_its_classifier(hub, classifier, tmp_path):
+    classifier.push_to_hub("triage")
+    model = get_peft_model(load("me/triage"), LoraConfig(r=2, task_type="SEQ_CLS"))
+    trained = train(model)
+    model.save_pretrained(tmp_path)
+    hub.add("me/lora", tmp_path)
+    assert torch.equal(outputs(load("me/lora")), trained)
 
 
 def test_a_fresh_head_trains_and_is_saved_on_request(method, encoder, tmp_path):

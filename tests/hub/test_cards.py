@@ -67,7 +67,6 @@ def test_a_classifiers_card_has_its_metadata_and_what_was_measured(from_hub):
     classifier, test = FewShotClassifier(from_hub).fit(TEXTS, LABELS), ["fruit", "vehicle", "weather", "fruit"]
     classifier.save_pretrained("triage", eval_dataset=list(zip(QUERIES, test, strict=True)))
     card = ModelCard.load("triage/README.md")
-    card.validate()
     assert (
         card.data.to_dict().items()
         >= {

@@ -28,6 +28,7 @@ FILES = {
     "tokenizer.json",
     "tokenizer_config.json",
 }
+ENDPOINT_FILES = {"handler.py", "requirements.txt", "hf_fewshot-0-py3-none-any.whl"}  # of a fitted classifier
 
 # It does not import hf_fewshot before the Auto classes have loaded every checkpoint.
 PULL = """
@@ -102,7 +103,7 @@ def test_a_push_is_one_commit_with_no_pickle_or_text_and_obeys_its_options(hub, 
 
     repo = hub.repos["me/triage"]
     assert (repo.private, repo.files(), len(repo.commits)) == (True, {}, 2)
-    assert set(repo.files("v2")) == FILES
+    assert set(repo.files("v2")) == FILES | (set() if pusher == "trainer" else ENDPOINT_FILES)
     assert not has_text(repo.files("v2"), [*TEXTS, *TASKS["three"]["text"], str(tmp_path), TOKEN])
     assert "checkpoint = 'me/triage'" in repo.files("v2")["README.md"].decode()
     pulled = type(model).from_pretrained("me/triage", revision="v2")
@@ -119,7 +120,7 @@ def test_examples_go_up_only_on_request_and_leave_with_the_next_push(hub, classi
 def test_save_pretrained_pushes_on_request(hub, classifier, tmp_path):
     classifier.model_.save_pretrained(tmp_path / "triage", push_to_hub=True, private=True)
     assert hub.repos["me/triage"].private
-    assert set(hub.repos["me/triage"].files()) == FILES
+    assert set(hub.repos["me/triage"].files()) == FILES | ENDPOINT_FILES
 
 
 def test_a_push_replaces_our_card_and_keeps_an_edited_one_and_other_files(hub, classifier):
@@ -214,7 +215,8 @@ def test_publish_takes_a_folder_and_leaves_its_examples_and_other_files_behind(h
     (saved / "training_args.bin").write_bytes(b"pickle")
     (saved / "README.md").write_text("My own card.\n")
     assert publish(saved, "--to", "me/triage", "--revision", "beta").stdout.startswith(f"{hub.url}/me/triage/commit/")
-    assert hub.repos["me/triage"].files("beta") == {name: (saved / name).read_bytes() for name in FILES}
+    files = {name: data for name, data in hub.repos["me/triage"].files("beta").items() if name not in ENDPOINT_FILES}
+    assert files == {name: (saved / name).read_bytes() for name in FILES}
 
 
 @pytest.mark.parametrize("name", shipped_folders())

@@ -53,10 +53,12 @@ def test_it_learns_what_carries_over_to_held_out_rows(start, encoder, tmp_path):
     assert after["eval_loss"] < before["eval_loss"]
 
 
-def test_a_step_is_plain_gradient_descent_on_the_mean_loss_of_its_episodes(encoder, tmp_path):
+@pytest.mark.parametrize("function", [None, lambda output, labels, **_: cross_entropy(output.logits, labels)])
+def test_a_step_is_plain_gradient_descent_on_the_mean_loss_of_its_episodes(encoder, tmp_path, function):
     model, twin = (perturb(BertForProtoNet.from_pretrained(encoder)) for _ in range(2))
     settings = {"optim": "sgd", "max_grad_norm": 0, "disable_dropout": True, "max_steps": 1}
     run = trainer(model, tmp_path, per_device_train_batch_size=2, gradient_accumulation_steps=2, **settings)
+    run.compute_loss_func = function
     torch.stack([twin(**run.train_dataset[index]["inputs"]).loss for index in range(4)]).mean().backward()
     run.train()
     for value, start in zip(model.parameters(), twin.parameters(), strict=True):

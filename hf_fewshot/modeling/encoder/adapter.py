@@ -190,6 +190,6 @@ _peft_type: Any = _PeftType.BOTTLENECK
 mapping.PEFT_TYPE_TO_CONFIG_MAPPING[_peft_type] = BottleneckConfig
 mapping.PEFT_TYPE_TO_TUNER_MAPPING[_peft_type] = BottleneckModel
 mapping.PEFT_TYPE_TO_PREFIX_MAPPING[_peft_type] = BottleneckModel.prefix
-# Before 0.21, PEFT saves only the methods that this enum lists.
+# Older releases of PEFT save only the methods that this enum lists.
 PeftType._member_map_[_peft_type.name] = _peft_type
 PeftType._member_names_.append(_peft_type.name)

@@ -131,7 +131,7 @@ def load(
         elif config.dense_layers:
             _fill_dense_layers(model.encoder.dense, sentence_encoder.dense_folders, checkpoint)
     model.tokenizer, config.dtype = tokenizer, backbone.dtype
-    config._attn_implementation = backbone.config._attn_implementation
+    config._attn_implementation_internal = backbone.config._attn_implementation
     model.base_folder = base.folder if base else None
     model.card_data = inherited_metadata(checkpoint)
     if tokenizer is not None:

@@ -202,7 +202,7 @@ class FewShotPreTrainedModel(PreTrainedModel):
 
     def set_attn_implementation(self, *args: Any, **kwargs: Any) -> None:
         self.base_model.set_attn_implementation(*args, **kwargs)
-        self.config._attn_implementation = self.base_model.config._attn_implementation
+        self.config._attn_implementation_internal = self.base_model.config._attn_implementation
 
     def _set_gradient_checkpointing(
         self,
