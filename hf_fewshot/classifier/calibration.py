@@ -26,14 +26,16 @@ _MULTI_LABEL_PRIOR = [(1.5, 0.5), (-0.5, 0.8)]
 class Calibration(NamedTuple):
     slope: float
     offset: float
+    log_prior: Tensor | None
     distances: Tensor  # of the held-out examples from their nearest class
+    held_out: Tensor  # [2, examples, classes]: their calibrated probabilities, and their targets
 
 
 @torch.no_grad()
 def calibrate(model: FewShotModel, evidence: Evidence, numbers: Tensor) -> Calibration:
     """An encoder that has trained on the examples knows those that are held out, so it gets the prior's slope."""
     logits = true = torch.empty(0, evidence.members.shape[1])
-    gaps = torch.empty(0)
+    gaps = weights = torch.empty(0)
     for rows, rest in folds(evidence, numbers, _HELD_OUT):
         head, held_out = model.fit_head(rest), evidence.embeddings[rows]
         points, centers = (part.float().cpu().numpy() for part in (head.weigh(held_out), head.centers))  # type: ignore[union-attr]
@@ -41,12 +43,16 @@ def calibrate(model: FewShotModel, evidence: Evidence, numbers: Tensor) -> Calib
         if not (model.config.tuned or model.trains_on_examples):
             logits = torch.cat([logits, model.logits(held_out, head).cpu()])
             true = torch.cat([true, evidence.members.select(rows).matrix()])
-    return Calibration(*_scaling(logits, true, evidence.multi_label), gaps)
+            weights = torch.cat([weights, evidence.members.text_weights()[rows]])
+    slope, offset = _scaling(logits, true, evidence.multi_label, evidence.log_prior, weights)
+    probabilities = _probabilities(slope * logits.float() + offset, evidence.multi_label, evidence.log_prior)
+    return Calibration(slope, offset, evidence.log_prior, gaps, torch.stack([probabilities, true]))
 
 
 def calibrated(head: Head, calibration: Calibration) -> Head:
-    """The head with what makes its confidence and its novelty mean something."""
-    slope, offset, gaps = calibration
+    """The head with what makes its confidence, its novelty and its counts mean something."""
+    slope, offset, log_prior, gaps, held_out = calibration
+    head = replace(head, log_prior=log_prior, held_out=held_out if held_out.numel() else None)
     head = replace(head, usual_distance=torch.stack([gaps.mean(), gaps.std()]) if len(gaps) > 1 else None)
     if not head.multi_label:
         return replace(head, sharpness=torch.tensor(slope))
@@ -87,7 +93,7 @@ def fold_numbers(support: Support, multi_label: bool) -> Tensor:
 
 
 def held_out_probabilities(
-    parts: Iterable[tuple[Tensor, Tensor]], multi_label: bool
+    parts: Iterable[tuple[Tensor, Tensor]], multi_label: bool, log_prior: Tensor | None = None
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """The parts of the folds' logits and targets [examples, classes], with the logits calibrated as a head is."""
     parts, first = iter(parts), list[tuple[Tensor, Tensor]]()
@@ -95,17 +101,23 @@ def held_out_probabilities(
         first.append(part)
     if first:
         logits, true = (torch.cat(own)[:_HELD_OUT] for own in zip(*first, strict=True))
-        slope, offset = _scaling(logits, true, multi_label)
+        slope, offset = _scaling(logits, true, multi_label, log_prior, torch.ones(len(logits)))
         for logits, true in chain(first, parts):
-            yield (slope * logits + offset).sigmoid() if multi_label else (slope * logits).softmax(1), true
+            yield _probabilities(slope * logits + offset, multi_label, log_prior), true
 
 
-def _scaling(logits: Tensor, true: Tensor, multi_label: bool) -> tuple[float, float]:
+def _probabilities(logits: Tensor, multi_label: bool, log_prior: Tensor | None) -> Tensor:
+    return logits.sigmoid() if multi_label else (logits + (0 if log_prior is None else log_prior)).softmax(1)
+
+
+def _scaling(logits: Tensor, true: Tensor, multi_label: bool, log_prior: Tensor | None, weights: Tensor) -> tuple[float, float]:
     """The slope and offset for the logits, which all classes share: their posterior mean, on a grid."""
     mean, deviation = torch.tensor(_MULTI_LABEL_PRIOR if multi_label else _PRIOR).T
     steps = torch.cartesian_prod(_STEPS[::2], _STEPS[::4]) if multi_label else pad(_STEPS[:, None], (0, 1))
     values, loss = mean + deviation * steps, binary_cross_entropy_with_logits if multi_label else cross_entropy
-    logits, true = logits.float(), true.float()
-    losses = torch.stack([loss(slope.exp() * logits + offset, true, reduction="sum") for slope, offset in values])
+    logits, true, prior = logits.float(), true.float(), 0 if log_prior is None else log_prior
+    losses = torch.stack(
+        [(weights @ loss(slope.exp() * logits + offset + prior, true, reduction="none")).sum() for slope, offset in values]
+    )
     slope, offset = (-losses - steps.square().sum(1) / 2).softmax(0) @ values
     return float(slope.exp()), float(offset)

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from ..hub.checkpoint import CheckpointError
 from ..hub.filenames import EXAMPLES_FILE
 from ..modeling.encoder.tokens import Text
 from ..modeling.heads.membership import Membership
 from .labels import Label, Target, describe_classes, encode_labels, find_classes
+from .priors import check_prior
 
 Examples = list[tuple[Text, Target]]
 
@@ -24,14 +27,18 @@ class TrainingSet:
     classes: list[Label]
     label_names: bool
     descriptions: Mapping[Any, str]
+    weights: list[float] | None = None  # for how many examples each counts
+    prior: Any = None  # as `class_prior`
 
     def __post_init__(self) -> None:
         self.classes = find_classes(self.labels, self.classes)
         self.names = describe_classes(self.classes, self.label_names, self.descriptions)
+        self.prior = check_prior(self.prior, self.classes, self.multi_label)
         self._check_classes_without_examples(self.members().sizes().bool().tolist())
 
     def members(self) -> Membership:
-        return encode_labels(self.labels, self.classes)
+        weights = None if self.weights is None else torch.tensor(self.weights)
+        return replace(encode_labels(self.labels, self.classes), weights=weights)
 
     @property
     def multi_label(self) -> bool:
@@ -54,32 +61,33 @@ class TrainingSet:
             )
 
 
-def write_examples(folder: Path, examples: Examples, descriptions: Mapping[Any, str]) -> None:
+def write_examples(folder: Path, examples: Examples, descriptions: Mapping[Any, str], weights: list[float] | None) -> None:
     with (folder / EXAMPLES_FILE).open("w", encoding="utf-8") as file:
-        for text, label in examples:
+        for index, (text, label) in enumerate(examples):
             texts = {"text": text} if isinstance(text, str) else {"text": text[0], "text_pair": text[1]}
-            print(json.dumps({**texts, "label": label}), file=file)
+            print(json.dumps({**texts, "label": label} | ({"weight": weights[index]} if weights else {})), file=file)
         for label, description in descriptions.items():
             print(json.dumps({"label": label, "description": description}), file=file)
 
 
-def read_examples(folder: Path, lines: int | None) -> tuple[Examples | None, dict[Any, str]]:
-    """`lines` is how many were written, if that is known."""
+def read_examples(folder: Path, lines: int | None) -> tuple[Examples | None, dict[Any, str], list[float] | None]:
+    """The examples, the descriptions and any weights. `lines` is how many were written, if that is known."""
     path = folder / EXAMPLES_FILE
     if not path.exists():
-        return None, {}
-    examples, descriptions = Examples(), {}
+        return None, {}, None
+    examples, descriptions, weights = Examples(), {}, []
     try:
         for row in map(json.loads, path.read_bytes().splitlines()):
             if "description" in row:
                 descriptions[row["label"]] = row["description"]
             else:
                 examples.append(((row["text"], row["text_pair"]) if "text_pair" in row else row["text"], row["label"]))
+                weights.append(float(row.get("weight", 1)))
     except (ValueError, KeyError, TypeError) as error:
         raise damaged_examples(path, repr(error)) from error
     if (found := len(examples) + len(descriptions)) < (lines or 0):
         raise damaged_examples(path, f"it has {found} of its {lines} lines")
-    return examples, descriptions
+    return examples, descriptions, None if set(weights) <= {1} else weights
 
 
 def damaged_examples(path: object, cause: str) -> CheckpointError:

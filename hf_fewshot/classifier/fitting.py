@@ -1,5 +1,7 @@
 """From examples and the names of classes to a calibrated task."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -13,6 +15,7 @@ from ..modeling.support import Support, prepare_support
 from .calibration import calibrate, calibrated, fold_numbers
 from .examples import TrainingSet
 from .inference import progress_bar
+from .priors import log_prior, note_unequal
 from .readability import TextCheck
 from .tuning import can_tune, tune_adapters
 
@@ -36,23 +39,32 @@ def learn_task(
     tune_steps: int = 0,
     progress: bool = False,
     known: dict[Text, Tensor] | None = None,
+    unlabelled: Sequence[Text] | Tensor = (),
 ) -> tuple[Task, EmbeddedExamples]:
-    """Texts with `known` embeddings are not embedded again. Tuning changes the model's adapters."""
+    """Texts with `known` embeddings are not embedded again. Tuning changes the model's adapters.
+
+    `unlabelled` may be embeddings, unless the task adapts the encoder.
+    """
     if tune_steps and examples.multi_label:
         raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
     check = TextCheck(model)
     inputs = check.tokenize(examples.texts, seen=known or ())
     check.report("examples")
+    if examples.prior is None and not examples.multi_label:
+        note_unequal(examples.classes, examples.members().sizes())
     support = _support(model, examples, inputs)
-    description, embedded = _describe_and_embed(model, examples, support, progress, known or {})
+    description, embedded = _describe_and_embed(model, examples, support, progress, known or {}, unlabelled)
     # Before any tuning, since tuned adapters know the examples that are held out.
     calibration = calibrate(model, embedded.evidence, embedded.folds)
     if tune_steps and can_tune(model, targets := examples.members().matrix()):
         with progress_bar("Tuning", tune_steps, progress) as advance:
             tune_adapters(model, inputs, targets, tune_steps, advance)
-        description, embedded = _describe_and_embed(model, examples, support, progress, {})
+        description, embedded = _describe_and_embed(model, examples, support, progress, {}, unlabelled)
     with torch.no_grad():
-        return {**description, **calibrated(model.fit_head(embedded.evidence), calibration).as_task()}, embedded
+        head = calibrated(model.fit_head(embedded.evidence), calibration)
+    if examples.prior == "examples":
+        head = replace(head, random_sample=_random_sample(embedded.evidence))
+    return {**description, **head.as_task()}, embedded
 
 
 @torch.no_grad()
@@ -64,7 +76,7 @@ def embed_examples(model: FewShotModel, examples: TrainingSet) -> EmbeddedExampl
 
 @torch.no_grad()
 def _describe_and_embed(
-    model: FewShotModel, examples: TrainingSet, support: Support, progress: bool, known: dict[Text, Tensor]
+    model: FewShotModel, examples: TrainingSet, support: Support, progress: bool, known: dict[Text, Tensor], unlabelled: Sequence[Text] | Tensor
 ) -> tuple[Task, EmbeddedExamples]:
     texts = _row_texts(examples, support.places)
     new = torch.tensor([row for row, text in enumerate(texts) if text not in known])
@@ -75,12 +87,24 @@ def _describe_and_embed(
     if known:
         fresh, device = iter(embeddings), model.device
         embeddings = torch.stack([known[text].to(device) if text in known else next(fresh) for text in texts])
-    return description, _embedded(examples, support, embeddings)
+    if len(unlabelled) and not isinstance(unlabelled, Tensor):
+        unlabelled = model.embed(tokenize(model.tokenizer, unlabelled, model.config.max_length)[0], description)
+    pile = unlabelled if isinstance(unlabelled, Tensor) and len(unlabelled) else None
+    return description, _embedded(examples, support, embeddings, pile)
 
 
-def _embedded(examples: TrainingSet, support: Support, embeddings: Tensor) -> EmbeddedExamples:
+def _embedded(examples: TrainingSet, support: Support, embeddings: Tensor, unlabelled: Tensor | None = None) -> EmbeddedExamples:
     evidence = Evidence.of(embeddings, support.members, support.named, examples.multi_label)
+    if not examples.multi_label:
+        evidence = replace(evidence, unlabelled=unlabelled, log_prior=log_prior(examples.prior, evidence.sizes))
     return EmbeddedExamples(examples, evidence, support.places, fold_numbers(support, examples.multi_label))
+
+
+def _random_sample(evidence: Evidence) -> Tensor:
+    """[classes, 2]: the examples in and outside each class. Unequal weights make a sample worth less (Kish, 1965)."""
+    weights = evidence.members.text_weights()[evidence.is_example]
+    sizes = torch.stack([evidence.sizes, weights.sum() - evidence.sizes], 1)
+    return sizes * weights.sum() / weights.square().sum().clamp(min=1e-12)
 
 
 def _support(model: FewShotModel, examples: TrainingSet, inputs: Inputs) -> Support:

@@ -24,11 +24,14 @@ def fitted_head(model: FewShotModel) -> FittedHead:
     return FittedHead(
         np.sort(stored_classes(model.config)),
         scores=linear or model.linear_scores(parameters) or partial(_torch_scores, model, Head(head.parameters)),
-        columns=class_columns(model.config),
+        columns=(columns := class_columns(model.config)),
         emphasis=np.ones(1) if head.emphasis is None else _array(head.emphasis),
         sharpness=1.0 if head.sharpness is None else head.sharpness.item(),
         multi_label=head.multi_label,
         novelty=novelty,
+        log_prior=0.0 if head.log_prior is None else _array(head.log_prior)[columns],
+        held_out=None if head.held_out is None else _array(head.held_out)[..., columns],
+        random_sample=None if head.random_sample is None else _array(head.random_sample)[columns],
     )
 
 

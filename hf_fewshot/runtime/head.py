@@ -36,10 +36,13 @@ class FittedHead:
     sharpness: float  # the calibrated factor on the logits
     multi_label: bool
     novelty: Novelty | None  # It takes two examples or more of some class.
+    log_prior: np.ndarray | float = 0.0  # is added to the logits
+    held_out: np.ndarray | None = None  # [2, examples, classes]: the probabilities of held-out examples, and targets
+    random_sample: np.ndarray | None = None  # [classes, 2]: the examples in and outside each, if drawn at random
 
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         """[texts, classes]. With several labels each class has its own, and otherwise they sum to 1."""
-        logits = self.sharpness * self.scores(embeddings * self.emphasis)[:, self.columns].astype(float)
+        logits = self.sharpness * self.scores(embeddings * self.emphasis)[:, self.columns].astype(float) + self.log_prior
         if self.multi_label:
             return np.exp(-np.logaddexp(0, -logits))
         odds = np.exp(logits - logits.max(1, keepdims=True))

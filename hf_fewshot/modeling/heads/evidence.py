@@ -11,7 +11,7 @@ from ..config import is_multi_label
 from .membership import Membership
 
 Task = Mapping[str, Tensor]  # as `adapt` gives it and as a checkpoint stores it
-_COMMON_PARTS = ("emphasis", "centers", "sharpness", "usual_distance")
+_COMMON_PARTS = ("emphasis", "centers", "sharpness", "usual_distance", "log_prior", "held_out", "random_sample")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Evidence:
     is_example: Tensor  # [texts] of bool
     is_name: Tensor  # [texts] of bool
     multi_label: bool = False  # whether each class is told from the rest, and a text may have any number
+    unlabelled: Tensor | None = None  # [other texts, embedding size]: a sample of those that are to be labelled
+    log_prior: Tensor | None = None  # [classes]: what calibration adds to the logits, if classes are not equally common
 
     @classmethod
     def of(
@@ -37,6 +39,11 @@ class Evidence:
     def targets(self) -> Tensor:
         """[texts, classes] of bool."""
         return self.members.matrix()
+
+    @property
+    def sizes(self) -> Tensor:
+        """[classes]: how many examples each has, by their weights."""
+        return self.members.where(self.is_example).masses()
 
     def without(self, held_out: Tensor) -> Self:
         """`held_out` [texts] marks the examples to leave out."""
@@ -53,6 +60,9 @@ class Head:
     centers: Tensor | None = None  # [classes, embedding size]: the class means, from which novelty is measured
     sharpness: Tensor | None = None  # the calibrated factor on the logits
     usual_distance: Tensor | None = None  # the mean and deviation of held-out examples' distances from the centers
+    log_prior: Tensor | None = None  # [classes]: what is then added to the logits
+    held_out: Tensor | None = None  # [2, examples, classes]: the probabilities that those got, and their targets
+    random_sample: Tensor | None = None  # [classes, 2]: the examples in and outside each, if they were drawn at random
 
     @classmethod
     def from_task(cls, task: Task) -> Self:
@@ -68,7 +78,8 @@ class Head:
 
     def class_logits(self, scores: Tensor) -> Tensor:
         """[texts, classes], from the method's scores."""
-        return scores if self.sharpness is None else self.sharpness.to(scores) * scores
+        logits = scores if self.sharpness is None else self.sharpness.to(scores) * scores
+        return logits if self.log_prior is None else logits + self.log_prior.to(scores)
 
     def weigh(self, embeddings: Tensor) -> Tensor:
         return embeddings if self.emphasis is None else embeddings * self.emphasis.to(embeddings)

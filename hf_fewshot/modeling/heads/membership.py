@@ -1,9 +1,10 @@
 """Which texts have which classes. As a matrix, 20,000 examples of 5,000 classes would be 100 million entries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Membership:
     texts: Tensor
     classes: Tensor
     shape: tuple[int, int]
+    weights: Tensor | None = None  # [texts]: for how many texts each counts, if not for one
 
     @staticmethod
     def of(targets: "Tensor | Membership") -> "Membership":
@@ -30,6 +32,15 @@ class Membership:
         """[classes]: how many texts each has."""
         return torch.bincount(self.classes, minlength=self.shape[1])
 
+    def pair_weights(self) -> Tensor:
+        """The weight of each of the ones."""
+        return self.text_weights()[self.texts]
+
+    def masses(self) -> Tensor:
+        """[classes]: the sizes, with each text counted by its weight."""
+        weights = self.pair_weights()
+        return weights.new_zeros(self.shape[1]).index_add(0, self.classes, weights)
+
     def lists(self) -> list[list[int]]:
         """The classes of each text."""
         lists: list[list[int]] = [[] for _ in range(self.shape[0])]
@@ -40,7 +51,7 @@ class Membership:
     def where(self, kept: Tensor) -> "Membership":
         """Only the texts that `kept` [texts] marks still have their classes."""
         pairs = kept.to(self.texts.device)[self.texts]
-        return Membership(self.texts[pairs], self.classes[pairs], self.shape)
+        return replace(self, texts=self.texts[pairs], classes=self.classes[pairs])
 
     def select(self, rows: Tensor) -> "Membership":
         """These texts alone, in this order."""
@@ -48,13 +59,20 @@ class Membership:
         places[rows] = torch.arange(len(rows), device=places.device)
         kept = self.where(places >= 0)
         texts, order = places[kept.texts].sort(stable=True)
-        return Membership(texts, kept.classes[order], (len(rows), self.shape[1]))
+        weights = None if self.weights is None else self.weights[rows]
+        return Membership(texts, kept.classes[order], (len(rows), self.shape[1]), weights)
 
     def with_texts(self, classes: Tensor) -> "Membership":
         """With one more text for each of these classes."""
         count, more = self.shape[0], torch.arange(len(classes), device=self.texts.device)
-        texts = torch.cat([self.texts, count + more])
-        return Membership(texts, torch.cat([self.classes, classes.to(more)]), (count + len(more), self.shape[1]))
+        texts, classes = torch.cat([self.texts, count + more]), torch.cat([self.classes, classes.to(more)])
+        weights = None if self.weights is None else pad(self.weights, (0, len(more)), value=1)
+        return Membership(texts, classes, (count + len(more), self.shape[1]), weights)
 
     def to(self, device: torch.device) -> "Membership":
-        return Membership(self.texts.to(device), self.classes.to(device), self.shape)
+        weights = None if self.weights is None else self.weights.to(device)
+        return Membership(self.texts.to(device), self.classes.to(device), self.shape, weights)
+
+    def text_weights(self) -> Tensor:
+        """[texts]"""
+        return torch.ones(self.shape[0], device=self.texts.device) if self.weights is None else self.weights

@@ -34,6 +34,7 @@ class ClassStatistics(NamedTuple):
     residuals: Tensor | None
     # What all this was made from: the embeddings, their classes, and the factor that weighs their layers.
     origin: tuple[Tensor, Membership, Tensor | int]
+    variance: Tensor  # σ², of the examples about their class means
 
     def examples(self) -> tuple[Tensor, Tensor]:
         """For heads that need more than means: embeddings and one-hot labels, a row for each text of each class."""
@@ -51,21 +52,20 @@ class ClassStatistics(NamedTuple):
 
 
 class Examples:
-    """The rows `texts` of `embeddings`, times `emphasis`, in the classes `owners`. They are read in parts."""
+    """The rows of `embeddings` that are `members`, times `emphasis`, in their classes. They are read in parts."""
 
-    def __init__(
-        self, embeddings: Tensor, texts: Tensor, owners: Tensor, classes: int, emphasis: Tensor | int = 1
-    ) -> None:
-        self.embeddings, self.texts, self.owners, self.emphasis = embeddings, texts, owners, emphasis
-        self.sizes = torch.bincount(owners, minlength=classes).to(embeddings.dtype)
-        totals = embeddings.new_zeros(classes, embeddings.shape[1])
-        for members, own in self._parts():
-            totals = totals.index_add(0, own, members)
-        self.means = totals / self.sizes.clamp(min=1)[:, None]
+    def __init__(self, embeddings: Tensor, members: Membership, emphasis: Tensor | int = 1) -> None:
+        self.embeddings, self.texts, self.owners, self.emphasis = embeddings, members.texts, members.classes, emphasis
+        self.weights, self.sizes = (to_like(own, embeddings) for own in (members.pair_weights(), members.masses()))
+        self.number = len(self.texts) if members.weights is None else float(self.sizes.sum())
+        totals = embeddings.new_zeros(members.shape[1], embeddings.shape[1])
+        for rows, own, weights in self._parts():
+            totals = totals.index_add(0, own, rows * weights)
+        self.means = totals / self.sizes.clamp(min=1e-12)[:, None]
 
     def residuals(self) -> Iterator[Tensor]:
-        """The examples less their class means."""
-        return (members - self.means[own] for members, own in self._parts())
+        """The examples minus their class means, each times the root of its weight."""
+        return ((rows - self.means[own]) * weights.sqrt() for rows, own, weights in self._parts())
 
     def scatter_root(self) -> Tensor:
         """The residuals R or, where they are many, a square matrix with the same RᵀR."""
@@ -75,9 +75,10 @@ class Examples:
         jitter = (1e-6 * scatter.trace() + 1e-30) * torch.eye(len(scatter), dtype=scatter.dtype)  # above its rounding
         return to_like(torch.linalg.cholesky(scatter + jitter).T, self.embeddings)
 
-    def _parts(self) -> Iterator[tuple[Tensor, Tensor]]:
-        for texts, own in zip(self.texts.split(_PART_SIZE), self.owners.split(_PART_SIZE), strict=True):
-            yield self.embeddings[texts] * self.emphasis, own
+    def _parts(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        parts = (own.split(_PART_SIZE) for own in (self.texts, self.owners, self.weights))
+        for texts, owners, weights in zip(*parts, strict=True):
+            yield self.embeddings[texts] * self.emphasis, owners, weights[:, None]
 
 
 class ClassEstimator(nn.Module):
@@ -96,15 +97,16 @@ class ClassEstimator(nn.Module):
         members = Membership.of(targets)
         count, texts, classes = members.shape[1], members.texts, members.classes
         is_example = torch.ones_like(classes, dtype=torch.bool) if named is None else ~named[texts]
-        examples = Examples(embeddings, texts[is_example], classes[is_example], count, emphasis)
-        number, sizes, means = len(examples.texts), examples.sizes, examples.means
+        examples = Examples(embeddings, members if named is None else members.where(~named), emphasis)
+        number, sizes, means = examples.number, examples.sizes, examples.means
+        total = number + len(texts) - len(examples.texts)  # with the names
         within = sum(part.square().sum() for part in examples.residuals())
         within_variance = within / (number - sizes.count_nonzero()).clamp(min=1)
         sharpness, whitening, name_weight, name_odds = self._factors(count, number / count, embeddings)
 
         # Examples and names together, as points with a count each: a class's examples stand at their mean.
         totals, points, counts = means * sizes[:, None], means, sizes
-        if number < len(texts):
+        if len(examples.texts) < len(texts):
             owners = classes[~is_example]
             names, agreement = _align_names(embeddings[texts[~is_example]] * emphasis, means[owners], sizes[owners] > 0)
             weight = self.name_weight * name_weight * (_AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
@@ -113,11 +115,11 @@ class ClassEstimator(nn.Module):
             sizes = sizes.index_add(0, owners, weight.expand(len(owners)))
             points, counts = torch.cat([means, names]), torch.cat([counts, counts.new_ones(len(names))])
 
-        uncertainty, center = 1 / sizes, (counts[:, None] * points).sum(0) / len(texts)
+        uncertainty, center = 1 / sizes, (counts[:, None] * points).sum(0) / total
         scatter = within + (counts[:, None] * (points - center).square()).sum()
-        squared_length = scatter / len(texts) + center.square().sum()
+        squared_length = scatter / total + center.square().sum()
         # The floor keeps logits finite, also in half precision, when all the examples are the same.
-        variance = (scatter / (len(texts) - 1)).clamp(min=1e-3 * squared_length)
+        variance = (scatter / (total - 1)).clamp(min=1e-3 * squared_length)
         strength = self.whitening * whitening / variance / (number + _COVARIANCE_PRIOR)
         return ClassStatistics(
             totals / sizes[:, None],
@@ -127,6 +129,7 @@ class ClassEstimator(nn.Module):
             squared_length=squared_length,
             residuals=examples.scatter_root() * strength.sqrt() if self.whitening else None,
             origin=(embeddings, members, emphasis),
+            variance=within_variance,
         )
 
     def _factors(self, classes: int, shots: float, like: Tensor) -> Tensor:
@@ -142,13 +145,12 @@ def layer_emphasis(embeddings: Tensor, targets: Tensor | Membership, width: int)
 
     Topics show in the last layer, and wording and style further down. That share is 1 - 1/F in an analysis of variance.
     """
-    members = Membership.of(targets)
-    examples = Examples(embeddings, texts := members.texts, members.classes, members.shape[1])
+    examples = Examples(embeddings, Membership.of(targets))
     means, sizes = examples.means[examples.sizes > 0].unflatten(1, (-1, width)), examples.sizes[examples.sizes > 0]
-    if not 1 < len(sizes) < len(texts):
+    if not 1 < len(sizes) < examples.number:
         return embeddings.new_ones(embeddings.shape[1])
     within = sum(part.unflatten(1, (-1, width)).square().sum((0, 2)) for part in examples.residuals())
-    noise = within / (len(texts) - len(sizes)) * (1 / sizes).mean()
+    noise = within / (examples.number - len(sizes)) * (1 / sizes).mean()
     shares = (1 - noise / means.var(0).sum(1).clamp(min=1e-12)).clamp(min=0) + _LEAST_EMPHASIS
     return (shares / shares.max()).repeat_interleave(width)
 

@@ -1,0 +1,37 @@
+"""Rank a pile by how like a few positive examples, or a description, each text is."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..runtime.head import unit_rows
+
+SAMPLE = 2000  # of the pile's texts show what is usual in it
+# All were chosen on the dev suite.
+_WHITENING, _COVARIANCE_PRIOR = 30, 20
+_FEEDBACK_TEXTS, _FEEDBACK_SHARE, _FEEDBACK_WEIGHT = 10, 0.03, 0.7
+_NEGATIVE_WEIGHT = 0.5
+
+
+def ranker(pile: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from embeddings to scores from -1 to 1. All three are embeddings [texts, size].
+
+    A score is a cosine, as seen from the middle of the pile. The directions in which the pile varies most count for
+    less, and its best few texts join the positives (Rocchio, 1971).
+    """
+    sample = np.concatenate([pile[:: -(-len(pile) // SAMPLE) or 1], positives, negatives]).astype(float)
+    middle = sample.mean(0)
+    known, wanted, unwanted = (unit_rows(part - middle) for part in (sample, positives, negatives))
+    root = known * (_WHITENING / (len(known) + _COVARIANCE_PRIOR)) ** 0.5
+    inverse = np.linalg.inv(root @ root.T + np.eye(len(root)))
+
+    def whitened(query: np.ndarray) -> np.ndarray:
+        return query - root.T @ (inverse @ (root @ query))
+
+    query = wanted.mean(0) - _NEGATIVE_WEIGHT * unwanted.sum(0) / (len(unwanted) + 2)
+    direction, others = whitened(query), known[: len(known) - len(wanted) - len(unwanted)]
+    if count := min(_FEEDBACK_TEXTS, int(_FEEDBACK_SHARE * len(others))):
+        for _ in range(2):
+            direction = whitened(query + _FEEDBACK_WEIGHT * others[(others @ direction).argsort()[-count:]].mean(0))
+    middle, direction = middle.astype(pile.dtype), unit_rows(direction[None])[0].astype(pile.dtype)
+    return lambda embeddings: (unit_rows(embeddings - middle) @ direction).astype(float)

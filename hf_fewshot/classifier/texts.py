@@ -1,0 +1,34 @@
+"""Compare texts, and take samples of them."""
+
+import heapq
+from collections.abc import Iterable
+from zlib import crc32
+
+Text = str | tuple[str, str]
+
+
+def joined(text: Text, separator: str = "\n") -> str:
+    return text if isinstance(text, str) else separator.join(text)
+
+
+def spelling(text: Text) -> str:
+    """The same for texts that differ only in case and spaces, and empty for a blank one."""
+    return " ".join(joined(text, " \0 ").casefold().split()) if joined(text).strip() else ""
+
+
+def steady_sample(texts: Iterable[Text], size: int) -> list[Text]:
+    """At most `size` different texts that are not blank, chosen by their hashes.
+
+    So their order does not matter, and adding or removing a few changes the sample little.
+    """
+    sample: set[Text] = set()
+    for text in texts:
+        if joined(text).strip():
+            sample.add(text)
+        if len(sample) > 4 * size:
+            sample = set(heapq.nsmallest(size, sample, _rank))
+    return heapq.nsmallest(size, sample, _rank)
+
+
+def _rank(text: Text) -> tuple[int, Text]:
+    return crc32(joined(text).encode(errors="replace")), text
