@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .classifier import FewShotClassifier
+    from .classifier import FewShotClassifier, predict_together
     from .evaluation.report import evaluate
     from .modeling import (
         BertForGrad2Task,
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
         ProtoNetConfig,
         TARTConfig,
     )
+    from .runtime.predictor import Predictor
+    from .runtime.store import EmbeddingStore
     from .trainers import EpisodicTrainer, EpisodicTrainingArguments
 
 __all__ = [
@@ -22,19 +24,25 @@ __all__ = [
     "BertForProtoNet",
     "BertForTART",
     "BottleneckConfig",
+    "EmbeddingStore",
     "EpisodicTrainer",
     "EpisodicTrainingArguments",
     "FewShotClassifier",
     "Grad2TaskConfig",
+    "Predictor",
     "ProtoNetConfig",
     "TARTConfig",
     "evaluate",
+    "predict_together",
 ]
 _HOMES = {
+    "EmbeddingStore": ".runtime.store",
     "EpisodicTrainer": ".trainers",
     "EpisodicTrainingArguments": ".trainers",
     "FewShotClassifier": ".classifier",
+    "Predictor": ".runtime.predictor",
     "evaluate": ".evaluation.report",
+    "predict_together": ".classifier",
 }
 
 

@@ -83,7 +83,7 @@ def hub(tmp_path_factory, monkeypatch):
         patch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", server.url + template)
         patch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
         patch.setattr("huggingface_hub.hf_api.api.endpoint", server.url)
-        patch.setattr("transformers.utils.hub._hf_api", None)
+        patch.setattr("transformers.utils.hub._hf_api", None, raising=False)
         patch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

@@ -49,7 +49,8 @@ def test_an_english_model_counts_the_texts_that_it_cannot_read(english):
         english.predict(5 * INBOX + PILE[:1])
     with pytest.warns(UserWarning, match=r'^2 of 3 texts are mostly.*model="tart-multilingual"'):
         english.predict(["😀😀", "💔 😭", "Thank you 😀"])
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         english.predict(INBOX)
 
 

@@ -7,11 +7,11 @@ import re
 import shutil
 import subprocess
 import sys
-import tomllib
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
+import tomli
 from markdown.extensions.toc import slugify
 
 from .documented import run_example
@@ -39,7 +39,7 @@ def test_each_lower_bound_is_the_version_that_the_tests_run_on():
         found = (re.match(rf"([\w-]+){operator}([\d.]+)", line) for line in lines)
         return {match[1].lower().replace("_", "-"): match[2] for match in found if match}
 
-    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    dependencies = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     bounds, pins = versions(dependencies, ">="), versions((ROOT / "constraints.txt").read_text().splitlines(), "==")
     assert len(bounds) == len(dependencies)
     assert bounds.items() <= pins.items()

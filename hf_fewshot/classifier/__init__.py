@@ -1,5 +1,5 @@
 """The scikit-learn estimator."""
 
-from .estimator import FewShotClassifier
+from .estimator import FewShotClassifier, predict_together
 
-__all__ = ["FewShotClassifier"]
+__all__ = ["FewShotClassifier", "predict_together"]

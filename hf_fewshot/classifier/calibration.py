@@ -110,14 +110,19 @@ def _probabilities(logits: Tensor, multi_label: bool, log_prior: Tensor | None) 
     return logits.sigmoid() if multi_label else (logits + (0 if log_prior is None else log_prior)).softmax(1)
 
 
-def _scaling(logits: Tensor, true: Tensor, multi_label: bool, log_prior: Tensor | None, weights: Tensor) -> tuple[float, float]:
+def _scaling(
+    logits: Tensor, true: Tensor, multi_label: bool, log_prior: Tensor | None, weights: Tensor
+) -> tuple[float, float]:
     """The slope and offset for the logits, which all classes share: their posterior mean, on a grid."""
     mean, deviation = torch.tensor(_MULTI_LABEL_PRIOR if multi_label else _PRIOR).T
     steps = torch.cartesian_prod(_STEPS[::2], _STEPS[::4]) if multi_label else pad(_STEPS[:, None], (0, 1))
     values, loss = mean + deviation * steps, binary_cross_entropy_with_logits if multi_label else cross_entropy
     logits, true, prior = logits.float(), true.float(), 0 if log_prior is None else log_prior
     losses = torch.stack(
-        [(weights @ loss(slope.exp() * logits + offset + prior, true, reduction="none")).sum() for slope, offset in values]
+        [
+            (weights @ loss(slope.exp() * logits + offset + prior, true, reduction="none")).sum()
+            for slope, offset in values
+        ]
     )
     slope, offset = (-losses - steps.square().sum(1) / 2).softmax(0) @ values
     return float(slope.exp()), float(offset)

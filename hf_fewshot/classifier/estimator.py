@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -25,19 +25,35 @@ from ..modeling.devices import find_device
 from ..modeling.encoder.tokens import Text
 from ..modeling.io.loading import opened
 from ..modeling.io.saving import write_checkpoint
+from ..modeling.io.sentence_transformer import save_sentence_transformer
+from ..modeling.io.weights import isolated
 from ..modeling.registry import untrained_head
+from ..runtime.counts import Count, Tally
 from ..runtime.decisions import DecisionRule, margins
-from .backends import check_backend, read_graph, write_export
+from ..runtime.store import EmbeddingStore, find_store
+from ..runtime.texts import UNLABELLED_SAMPLE, spelling, steady_sample
+from ..runtime.together import Labellers
+from .backends import ONNX_BACKENDS, check_backend, read_graph, write_export
 from .examples import Examples, TrainingSet, read_examples, write_examples
 from .explanation import Explainer, Explanation
 from .fitted import Fitted
 from .fitting import learn_task
-from .inference import Chunk, Labeller, check_pairs, fork_safe
-from .labels import as_labels, store_classes, stored_classes
-from .readability import default_model
+from .groups import Group, find_groups
+from .inference import Chunk, Embedder, Labeller, check_pairs, fork_safe
+from .labels import as_labels, stored_classes
+from .ranking import rank
+from .readability import TextCheck, default_model
 from .scores import compare
 from .sharing import shared_view, with_own_adapters
-from .validation import check_classes, check_count, check_descriptions, check_examples, check_texts, split_examples
+from .validation import (
+    check_classes,
+    check_count,
+    check_descriptions,
+    check_examples,
+    check_texts,
+    check_weights,
+    split_examples,
+)
 
 
 class FewShotClassifier(ClassifierMixin, BaseEstimator):
@@ -50,10 +66,18 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             left as it is. By default `tart-e5`, or `tart-multilingual` if the examples are not in English.
         label_names: Whether labels that are words count as evidence about their classes, beside the examples.
         descriptions: A sentence about each class, or some of them, by label. It counts in the same way.
+        class_prior: How common the classes are: "equal", which is the default; "examples", if those are a random
+            sample of the texts to label; or a dict with each class's share.
         tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and a little stronger.
         max_length: The tokens of each text that are read. By default, the model's own setting.
+        windows: In how many parts, up to 16, a long text may be read. `max_length` is then the tokens of all of them.
+        prefix: Words that are put before every text, such as "query: ". By default, the model's own.
         device: Where to run. By default, on a GPU if there is one.
+        dtype: The encoder's precision, such as "float16" on a GPU.
         backend: What `predict` runs on: "torch", "onnx" or "onnx-int8". The last two use ONNX Runtime on the CPU.
+            "auto" takes "onnx" for many texts on a CPU, and otherwise "torch".
+        keep_embeddings: Whether to keep the texts' embeddings on disk, so that no later run embeds them again:
+            `True`, a folder, or an `EmbeddingStore`.
         progress: Whether to show progress bars on standard error.
     """
 
@@ -63,67 +87,116 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         *,
         label_names: bool = True,
         descriptions: Mapping[Any, str] | None = None,
+        class_prior: str | Mapping[Any, float] | None = None,
         tune_steps: int = 0,
         max_length: int | None = None,
+        windows: int | None = None,
+        prefix: str | None = None,
         device: str | torch.device | None = None,
-        backend: str = "torch",
+        dtype: str | torch.dtype | None = None,
+        backend: str = "auto",
+        keep_embeddings: bool | str | os.PathLike[str] | EmbeddingStore = False,
         progress: bool = False,
     ) -> None:
         self.model = model
         self.label_names = label_names
         self.descriptions = descriptions
+        self.class_prior = class_prior
         self.tune_steps = tune_steps
         self.max_length = max_length
+        self.windows = windows
+        self.prefix = prefix
         self.device = device
+        self.dtype = dtype
         self.backend = backend
+        self.keep_embeddings = keep_embeddings
         self.progress = progress
 
-    def fit(self, texts: Any = (), labels: Any = None, classes: Any = None) -> Self:
+    def fit(
+        self,
+        texts: Any = (),
+        labels: Any = None,
+        classes: Any = None,
+        *,
+        unlabelled: Any = None,
+        sample_weight: Any = None,
+        X: Any = None,
+        y: Any = None,
+    ) -> Self:
         """Learn a task from examples, and forget any earlier one.
 
         Args:
             texts: Strings or (text, pair) tuples; or a `Dataset` with `text` and `label`, which stands for both.
             labels: A label for each text. Lists of labels, or a matrix of 0 and 1, let a text have any number.
             classes: Classes that need no example: a list of labels, or a dict with a description of each.
+            unlabelled: The texts that are to be labelled, or others like them. Up to 512 are read, and none is kept.
+            sample_weight: For how many examples each one counts.
+            X: scikit-learn's name for `texts`.
+            y: scikit-learn's name for `labels`.
         """
         more, descriptions = check_classes(classes)
-        descriptions = check_descriptions(self.descriptions) | descriptions
-        texts, labels = check_examples(texts, labels, may_be_empty=bool(more))
-        return self._learn(TrainingSet(texts, labels, more, self.label_names, descriptions), None)
+        texts, labels = check_examples(texts if X is None else X, _either(labels, y), may_be_empty=bool(more))
+        examples = TrainingSet.weighted(
+            texts,
+            labels,
+            check_weights(sample_weight, len(texts)),
+            classes=more,
+            label_names=self.label_names,
+            descriptions=check_descriptions(self.descriptions) | descriptions,
+            prior=self.class_prior,
+        )
+        return self._learn(examples, unlabelled, None)
 
-    def partial_fit(self, texts: Any = (), labels: Any = None, classes: Any = None) -> Self:
+    def partial_fit(
+        self,
+        texts: Any = (),
+        labels: Any = None,
+        classes: Any = None,
+        *,
+        unlabelled: Any = None,
+        sample_weight: Any = None,
+        X: Any = None,
+        y: Any = None,
+    ) -> Self:
         """Add examples, classes or both, given as they are to `fit`.
 
         The result is that of a `fit` on everything. Only the new texts are embedded, unless the task adapts the
-        encoder, as it does with Grad2Task and with `tune_steps`.
+        encoder, as it does with Grad2Task and with `tune_steps`. Then, or after loading, give `unlabelled` again.
         """
+        texts, labels = texts if X is None else X, _either(labels, y)
         if not hasattr(self, "fitted_"):
-            return self.fit(texts, labels, classes)
+            return self.fit(texts, labels, classes, unlabelled=unlabelled, sample_weight=sample_weight)
         self.fitted_.check_examples_are_whole()
         old, (more, descriptions) = self.fitted_.training_set("partial_fit"), check_classes(classes)
-        texts, labels = check_examples(texts, labels, bool(more), by_name=isinstance(old.classes[0], str))
+        may_be_empty = bool(more) or unlabelled is not None
+        texts, labels = check_examples(texts, labels, may_be_empty, isinstance(old.classes[0], str), old.pairs)
         check_pairs(old.pairs, texts)
         labels = [*old.labels, *labels]
-        if any(isinstance(target, list) for target in labels):
-            labels = list(map(as_labels, labels))
-        descriptions = {**check_descriptions(self.descriptions), **old.descriptions, **descriptions}
-        label_names = old.label_names and self.label_names
-        examples = TrainingSet(old.texts + texts, labels, old.classes + more, label_names, descriptions)
-        return self._learn(examples, None if self.tune_steps else self.fitted_)  # Tuning starts over.
+        weights = check_weights(sample_weight, len(texts)) or [1.0] * len(texts)
+        examples = TrainingSet.weighted(
+            old.texts + texts,
+            list(map(as_labels, labels)) if any(isinstance(target, list) for target in labels) else labels,
+            (old.weights or [1.0] * len(old.texts)) + weights,
+            classes=old.classes + more,
+            label_names=old.label_names and self.label_names,
+            descriptions={**check_descriptions(self.descriptions), **old.descriptions, **descriptions},
+            prior=old.prior if self.class_prior is None else self.class_prior,
+        )
+        return self._learn(examples, unlabelled, None if self.tune_steps else self.fitted_)  # Tuning starts over.
 
     @property
     def classes_(self) -> np.ndarray:
         """The sorted labels, in their own type."""
-        return np.sort(stored_classes(self.fitted_.model.config))
+        return np.sort(stored_classes(self._fitted().model.config))
 
     @property
     def examples_(self) -> Examples | None:
         """The (text, label) examples, or `None` if the classifier was saved without them."""
-        return self.fitted_.examples
+        return self._fitted().examples
 
     @examples_.setter
     def examples_(self, examples: Examples | None) -> None:
-        self.fitted_.examples, self.fitted_.embedded = examples, None
+        self.fitted_.examples, self.fitted_.weights, self.fitted_.embedded = examples, None, None
 
     @property
     def model_(self) -> FewShotModel:
@@ -131,12 +204,12 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
         The first use gives this classifier its own copy of the weights, so fine-tuning it changes no other.
         """
-        return self.fitted_.own_model()
+        return self._fitted().own_model()
 
     @model_.setter
     def model_(self, model: FewShotModel) -> None:
         old = getattr(self, "fitted_", Fitted(model, None, {}))
-        self.fitted_: Fitted = Fitted(model, old.examples, old.descriptions, state=b"")
+        self.fitted_: Fitted = Fitted(model, old.examples, old.descriptions, old.weights, state=b"")
 
     def predict(
         self, texts: Any, *, min_confidence: float | None = None, max_novelty: float | None = None
@@ -161,9 +234,19 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         """The probabilities [texts, classes], with columns in the order of `classes_`."""
         return self._collect(self._labeller(), texts, lambda chunk: chunk.probabilities)
 
-    def score(self, texts: Any, labels: Any = None, sample_weight: Any = None) -> float:
+    def counts(self, texts: Any) -> dict[Any, Count]:
+        """For each class, how many of the texts it has: an `estimate`, and a 95% interval from `low` to `high`.
+
+        It corrects for the classifier's mistakes, as counting its labels does not. It is far closer if the examples
+        are a random sample of the texts, and `class_prior` says so.
+        """
+        labeller = self._labeller()
+        with labeller.running(len(texts := check_texts(texts, pairs=labeller.embedder.pairs)), self.progress):
+            return Tally(labeller.head, (chunk.probabilities for chunk in labeller.chunks(texts))).counts()
+
+    def score(self, texts: Any, labels: Any = None, sample_weight: Any = None, *, y: Any = None) -> float:
         """The accuracy on labelled texts, given as they are to `fit`. A list of labels is right if all of it is."""
-        outcome = compare(self._labeller(), texts, labels, self.progress)
+        outcome = compare(self._labeller(), texts, _either(labels, y), self.progress)
         return float(np.average(outcome.right, weights=sample_weight))
 
     def novelty(self, texts: Any) -> np.ndarray:
@@ -184,45 +267,104 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def suggest(self, texts: Any, count: int = 10) -> np.ndarray:
         """The positions of the `count` texts that are most worth labelling: the closest calls, the closest first.
 
-        Blank texts, repeats and the examples' own texts are passed over.
+        Blank texts, repeats and the examples' own texts are passed over. Before any fit, they are those of `groups`.
         """
-        count, texts, labeller = check_count(count, "count", 1), check_texts(texts), self._labeller()
-        seen, first = {"", *(_spelling(text) for text, _ in self.examples_ or ())}, {}
-        for position, key in enumerate(map(_spelling, texts)):
+        if not self.__sklearn_is_fitted__():
+            return np.array([group.position for group in self.groups(texts, count)], int)
+        count, labeller = check_count(count, "count", 1), self._labeller()
+        texts = check_texts(texts, pairs=labeller.embedder.pairs)
+        seen, first = {"", *(spelling(text) for text, _ in self.examples_ or ())}, {}
+        for position, key in enumerate(map(spelling, texts)):
             if key not in seen and key not in first:
                 first[key] = position
         fresh, several = [texts[position] for position in first.values()], labeller.head.multi_label
         closeness = self._collect(labeller, fresh, lambda chunk: margins(chunk.probabilities, several))
         return np.fromiter(first.values(), int)[closeness.argsort(kind="stable")[:count]]
 
+    def groups(self, texts: Any, count: int = 10) -> list[Group]:
+        """Divide texts into `count` groups of like ones, the largest first. It needs no fit.
+
+        Each has the `position` of its most typical text, its `size`, and the `words` that set it apart.
+        """
+        count, texts = check_count(count, "count", 1), check_texts(texts)
+        embedder = self._embedder(texts)
+
+        def embed(positions: list[int]) -> np.ndarray:
+            with embedder.running(len(positions), self.progress):
+                return embedder.embed([texts[position] for position in positions])
+
+        return find_groups(texts, count, embed)
+
+    def find(self, texts: Any, positives: Any = (), negatives: Any = (), description: str | None = None) -> np.ndarray:
+        """A score for each text, which is higher the more it is like what is sought. It needs no fit.
+
+        The scores rank the texts of one call. They are no probabilities.
+
+        Args:
+            positives: Texts of the kind that is sought.
+            negatives: Texts that are not, best of all some that were ranked high by mistake.
+            description: A few words on what is sought, beside the positives or in their place.
+        """
+        texts, positives, negatives = map(
+            check_texts, (texts, positives, negatives), ("texts", "positives", "negatives")
+        )
+        if not isinstance(description, str | None):
+            raise TypeError(f"description must be a string, not {type(description).__name__}.")
+        sought = [list(filter(spelling, own)) for own in (positives, [description or ""])]
+        if not any(sought):
+            raise ValueError("There is nothing to look for. Give positive examples, or a description.")
+        embedder = self._embedder(texts, *sought)
+        with embedder.running(len(texts) + sum(map(len, sought)) + len(negatives), self.progress):
+            return rank(embedder, texts, np.concatenate(list(map(embedder.embed, sought))), embedder.embed(negatives))
+
+    def embed(self, texts: Any) -> np.ndarray:
+        """The embeddings [texts, size], for search, clustering or another classifier. It needs no fit."""
+        embedder = self._embedder(texts := check_texts(texts))
+        if (model := embedder.model).config.embed_inner_layers:
+            with embedder.running(len(texts), self.progress):
+                return embedder.embed(texts)
+        inputs = (check := TextCheck(model)).tokenize(texts)
+        check.report("texts")
+        with torch.no_grad(), fork_safe():
+            return model.sentence_embeddings(inputs).cpu().numpy()
+
     @classmethod
     def from_pretrained(
         cls,
-        model: str | os.PathLike[str],
+        model: str | os.PathLike[str] | FewShotModel,
         *,
         revision: str | None = None,
         subfolder: str | None = None,
         token: str | bool | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         local_files_only: bool = False,
+        base_encoder: str | os.PathLike[str] | None = None,
         **params: Any,
     ) -> Self:
         """Load a classifier: fitted, if it was saved fitted.
 
         Args:
-            model: A shipped name, a folder or a Hub id. The next five say where to find it, as in transformers.
+            model: A shipped name, a folder, a Hub id or a loaded model. The next five say where to find it, as in
+                transformers.
+            base_encoder: A folder or Hub id with a copy of its encoder, for a checkpoint that does not include that.
             **params: The constructor's.
         """
         classifier = cls(model, **params)
         check_backend(backend := classifier.backend)
+        if isinstance(model, FewShotModel):
+            if model.task:
+                classifier._fitted()
+            return classifier
         options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         checkpoint = Checkpoint(model, revision, subfolder, **options)
-        view = classifier._view(load_model(checkpoint, **untrained_head(checkpoint)), is_ours=True)
-        if revision or subfolder or any(options.values()):  # The name alone would not find it again for `fit`.
+        view = classifier._view(classifier._read(checkpoint, base_encoder=base_encoder), is_ours=True)
+        if (
+            revision or subfolder or base_encoder or any(options.values())
+        ):  # `fit` would not find it by name.
             classifier.model = copy.deepcopy(view)
         if view.task:
             classifier.fitted_ = Fitted(view, *read_examples(checkpoint.folder, view.config.example_lines))
-            if backend != "torch" and (graph := read_graph(checkpoint, int8=backend == "onnx-int8")):
+            if backend in ONNX_BACKENDS and (graph := read_graph(checkpoint, int8=backend == "onnx-int8")):
                 classifier.fitted_.graphs[backend] = graph
         return classifier
 
@@ -246,6 +388,10 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         with staged_checkpoint(Path(folder), obsolete=REPLACEABLE_FILES) as staged:
             self._write(staged, Path(folder).resolve().name, include_examples, include_encoder, eval_dataset)
 
+    def save_sentence_transformer(self, folder: str | os.PathLike[str]) -> None:
+        """Save the encoder for `SentenceTransformer(folder, trust_remote_code=True)`, with the vectors of `embed`."""
+        save_sentence_transformer(self._fitted().model if self.__sklearn_is_fitted__() else self._load(), Path(folder))
+
     def push_to_hub(
         self,
         repo_id: str,
@@ -264,6 +410,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             self._write(Path(folder), repo_id, include_examples, include_encoder, eval_dataset, tags)
             return upload(Path(folder), repo_id, include_examples=include_examples, **options)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fitted_") or (isinstance(self.model, FewShotModel) and self.model.task is not None)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
@@ -274,44 +423,76 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if "model_" in state:  # A pickle from version 0.1.
             parts = map(state.pop, ("model_", "examples_", "_descriptions"))
             state["fitted_"] = Fitted(*parts, state=b"")  # type: ignore[misc]
-        super().__setstate__(state)
+        super().__setstate__(FewShotClassifier().get_params() | state)
 
-    def _learn(self, examples: TrainingSet, earlier: Fitted | None) -> Self:
+    def _learn(self, examples: TrainingSet, unlabelled: Any, earlier: Fitted | None) -> Self:
         """Fit a head, on the model of an `earlier` fit or else on the one that the parameters name."""
         tune_steps = check_count(self.tune_steps, "tune_steps", 0)
         check_backend(self.backend)
+        given = () if unlabelled is None else check_texts(unlabelled, "unlabelled", examples.pairs)
+        check_pairs(examples.pairs, pile := steady_sample(given, UNLABELLED_SAMPLE))
         with torch.inference_mode(False), fork_safe():
-            model = (
-                self._view(earlier.model, is_ours=False) if earlier else self._load(examples.texts or examples.names)
-            )
+            model = self._view(earlier.model, False) if earlier else self._load(examples.texts or examples.names, pile)
             model = with_own_adapters(model) if tune_steps else model
+            model.config.text_pairs, embedder = None, None
+            if model.embeds_without_task and not tune_steps:  # A head is fitted on exact embeddings, never on int8.
+                backend = "torch" if self.backend == "torch" else "auto"
+                embedder = Embedder(model, backend, find_store(self.keep_embeddings))
             known = earlier.embeddings_for(model) if earlier else {}
-            task, embedded = learn_task(model, examples, tune_steps, self.progress, known)
-            store_classes(model.bind(task).config, examples.classes)
-        model.config.update({"text_pairs": examples.pairs, "label_names": bool(examples.label_names)})
-        used = {label: examples.descriptions[label] for label in examples.classes if label in examples.descriptions}
-        self.fitted_ = Fitted(model, list(zip(examples.texts, examples.labels, strict=True)), used, embedded)
+            sample = earlier.unlabelled_for(model) if earlier and unlabelled is None else pile
+            sample = [] if examples.multi_label else sample
+            task, embedded = learn_task(model, examples, tune_steps, self.progress, known, sample, embedder)
+        self.fitted_ = Fitted.of(model, task, embedded)
+        self.fitted_.pile = embedder.recent if embedder else {}
         return self
 
-    def _load(self, texts: Sequence[Text] = ()) -> FewShotModel:
-        if isinstance(self.model, FewShotModel):
-            return self._view(self.model, is_ours=False)
-        if not isinstance(self.model, str | os.PathLike | None):
-            kind = type(self.model).__name__
-            raise TypeError(f"model must be a Hub id, a folder or an hf-fewshot model, not {kind}.")
-        with opened(default_model(texts) if self.model is None else self.model, {}) as checkpoint:
-            return self._view(load_model(checkpoint, **untrained_head(checkpoint)), is_ours=True)
+    def _load(self, *texts: Sequence[Text]) -> FewShotModel:
+        """The model that the parameters name, or else the one for these groups of texts."""
+        if isinstance(model := self.model, FewShotModel):
+            if self.prefix is None and self.dtype is None:
+                return self._view(model, is_ours=False)
+            model = copy.deepcopy(model).to(getattr(torch, self.dtype) if isinstance(self.dtype, str) else self.dtype)
+            if self.prefix is not None:
+                model.set_prefix(self.prefix)
+            return self._view(model, is_ours=True)
+        if not isinstance(model, str | os.PathLike | None):
+            raise TypeError(f"model must be a Hub id, a folder or an hf-fewshot model, not {type(model).__name__}.")
+        with opened(default_model(*texts) if model is None else model, {}) as checkpoint:
+            return self._view(self._read(checkpoint, prefix=self.prefix), is_ours=True)
+
+    def _read(self, checkpoint: Checkpoint, **options: Any) -> FewShotModel:
+        given = {name: value for name, value in (options | {"dtype": self.dtype}).items() if value is not None}
+        return load_model(checkpoint, **untrained_head(checkpoint), **given)
 
     def _view(self, model: FewShotModel, is_ours: bool) -> FewShotModel:
-        return shared_view(model, self.max_length, find_device(self.device), is_ours)
+        return shared_view(model, self.max_length, find_device(self.device), is_ours, self.windows)
+
+    def _fitted(self) -> Fitted:
+        """A model that was given with a task makes the classifier a fitted one."""
+        check_is_fitted(self)
+        if not hasattr(self, "fitted_"):
+            self.fitted_ = Fitted(self._view(cast(FewShotModel, self.model), is_ours=False), None, {})
+        return self.fitted_
 
     def _labeller(self) -> Labeller:
-        check_is_fitted(self)
-        return self.fitted_.labeller(self.backend)
+        return self._fitted().labeller(self.backend, find_store(self.keep_embeddings))
+
+    def _embedder(self, *texts: Sequence[Text]) -> Embedder:
+        """It takes single texts and pairs alike, and needs no fit."""
+        if self.__sklearn_is_fitted__():
+            embedder = self._labeller().embedder
+        else:
+            model = self._load(*texts)
+            if not (model.embeds_without_task or model.task):
+                with isolated():
+                    model.bind(model.fresh_task(2))
+            embedder = Embedder(model, self.backend, find_store(self.keep_embeddings))
+        embedder.pairs = None
+        return cast(Embedder, embedder)
 
     def _collect(self, labeller: Labeller, texts: Any, compute: Callable[[Chunk], np.ndarray]) -> np.ndarray:
         """What `compute` gives for each text."""
-        with labeller.running(len(texts := check_texts(texts)), self.progress):
+        with labeller.running(len(texts := check_texts(texts, pairs=labeller.embedder.pairs)), self.progress):
             return np.concatenate(list(map(compute, labeller.chunks(texts))))
 
     def _write(
@@ -325,7 +506,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         if include_examples and getattr(self, "examples_", None) is None:
             raise ValueError("include_examples needs a classifier that was fitted here, or saved with its examples.")
-        metadata, fitted = {"tags": tags}, getattr(self, "fitted_", None)
+        metadata, fitted = {"tags": tags}, self._fitted() if self.__sklearn_is_fitted__() else None
         if eval_dataset is not None:
             outcome = compare(self._labeller(), *split_examples(eval_dataset), self.progress)
             metadata["eval_results"] = measured(outcome.scores(), f"{len(outcome.right)} test texts")
@@ -334,10 +515,26 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         model.config.update({"example_lines": lines})
         write_checkpoint(model, folder, name, include_encoder or model.config.base_encoder is None, metadata)
         if fitted and include_examples:
-            write_examples(folder, fitted.examples, fitted.descriptions)
-        if fitted and self.backend != "torch":
+            write_examples(folder, fitted.examples, fitted.descriptions, fitted.weights)
+        if fitted and self.backend in ONNX_BACKENDS:
             write_export(model, fitted.graph(self.backend), folder)
 
 
-def _spelling(text: Text) -> str:
-    return " ".join((text if isinstance(text, str) else " \0 ".join(text)).casefold().split())
+def predict_together(classifiers: Mapping[Any, FewShotClassifier], texts: Any) -> dict[Any, np.ndarray]:
+    """What each classifier's `predict` gives, under its key. Those on the same model embed the texts only once."""
+    labellers = [classifier._labeller() for classifier in classifiers.values()]
+    if not labellers:
+        return {}
+    together, texts = Labellers(labellers), check_texts(texts, pairs=labellers[0].embedder.pairs)
+    with together.running(len(texts), any(classifier.progress for classifier in classifiers.values())):
+        labels = [
+            [DecisionRule(labeller.head).decide(*chunk).labels for labeller, chunk in zip(labellers, own, strict=True)]
+            for own in together.chunks(texts)
+        ]
+    return dict(zip(classifiers, map(np.concatenate, zip(*labels, strict=True)), strict=True))
+
+
+def _either(labels: Any, y: Any) -> Any:
+    if labels is not None and y is not None:
+        raise TypeError("labels and y are two names for one argument. Give only one of them.")
+    return labels if y is None else y

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,16 @@ class TrainingSet:
         self.prior = check_prior(self.prior, self.classes, self.multi_label)
         self._check_classes_without_examples(self.members().sizes().bool().tolist())
 
+    @classmethod
+    def weighted(
+        cls, texts: list[Text], labels: list[Target], weights: list[float] | None, **others: Any
+    ) -> "TrainingSet":
+        """Examples of no weight are left out."""
+        if weights is None or set(weights) == {1}:
+            return cls(texts, labels, **others)
+        texts, labels, weights = (list(compress(own, weights)) for own in (texts, labels, weights))  # type: ignore[assignment]
+        return cls(texts, labels, weights=weights, **others)
+
     def members(self) -> Membership:
         weights = None if self.weights is None else torch.tensor(self.weights)
         return replace(encode_labels(self.labels, self.classes), weights=weights)
@@ -61,7 +72,9 @@ class TrainingSet:
             )
 
 
-def write_examples(folder: Path, examples: Examples, descriptions: Mapping[Any, str], weights: list[float] | None) -> None:
+def write_examples(
+    folder: Path, examples: Examples, descriptions: Mapping[Any, str], weights: list[float] | None
+) -> None:
     with (folder / EXAMPLES_FILE).open("w", encoding="utf-8") as file:
         for index, (text, label) in enumerate(examples):
             texts = {"text": text} if isinstance(text, str) else {"text": text[0], "text_pair": text[1]}

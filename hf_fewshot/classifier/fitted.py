@@ -11,6 +11,7 @@ import torch
 from ..hub.filenames import EXAMPLES_FILE
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Text
+from ..modeling.heads.evidence import Task
 from ..runtime.labelling import Labeller
 from ..runtime.onnx import OnnxEncoder
 from ..runtime.store import EmbeddingStore
@@ -18,7 +19,7 @@ from .examples import Examples, TrainingSet, damaged_examples
 from .fitting import EmbeddedExamples, embed_examples
 from .graphs import onnx_encoder, window
 from .inference import Embedder, fork_safe
-from .labels import as_labels, stored_classes
+from .labels import as_labels, store_classes, stored_classes
 from .runtime_head import fitted_head
 from .sharing import tensors_hash
 
@@ -28,10 +29,27 @@ class Fitted:
     model: FewShotModel  # bound to the task. Its weights are shared until `own_model` is called.
     examples: Examples | None
     descriptions: dict[Any, str]
+    weights: list[float] | None = None  # of the examples
     embedded: EmbeddedExamples | None = None
     graphs: dict[str, OnnxEncoder] = field(default_factory=dict)  # that were saved with it, by the back end's name
     pile: dict[bytes, np.ndarray] = field(default_factory=dict)  # what the fit's `Embedder` had as `recent`
     state: bytes | None = None  # of a model that the user holds, when the last three were made
+
+    @classmethod
+    def of(cls, model: FewShotModel, task: Task, embedded: EmbeddedExamples) -> "Fitted":
+        """Bind a view of a model to what `learn_task` gave."""
+        examples = embedded.training_set
+        with torch.inference_mode(False):
+            store_classes(model.bind(task).config, examples.classes)
+        prior = list(examples.prior.values()) if isinstance(examples.prior, dict) else examples.prior
+        settings = {"text_pairs": examples.pairs, "label_names": bool(examples.label_names), "class_prior": prior}
+        model.config.update(settings)
+        used = {label: examples.descriptions[label] for label in examples.classes if label in examples.descriptions}
+        return cls(model, list(zip(examples.texts, examples.labels, strict=True)), used, examples.weights, embedded)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The pile's keys are its texts' tokens, which must not be saved."""
+        return vars(self) | {"pile": {}}
 
     def own_model(self) -> FewShotModel:
         """A copy takes the place of the shared model, since the user may train it."""
@@ -64,7 +82,9 @@ class Fitted:
             )
         texts, labels = [text for text, _ in self.examples], [label for _, label in self.examples]
         config = self.model.config
-        return TrainingSet(texts, labels, stored_classes(config).tolist(), config.label_names, self.descriptions)
+        classes, prior = stored_classes(config).tolist(), config.class_prior
+        shares = dict(zip(sorted(classes), prior, strict=True)) if isinstance(prior, list) else prior
+        return TrainingSet(texts, labels, classes, config.label_names, self.descriptions, self.weights, shares)
 
     def check_examples_are_whole(self) -> None:
         """Version 0.1 did not count what it saved. If a class has no example, the rest must give the saved head."""
@@ -94,6 +114,11 @@ class Fitted:
         same = model.embeds_without_task and window(model) == window(self.model)
         same = same and model.config.max_length == self.model.config.max_length
         return self.embedded.by_text() if self.embedded and same else {}
+
+    def unlabelled_for(self, model: FewShotModel) -> torch.Tensor:
+        """The embeddings of the fit's unlabelled texts, if they still hold."""
+        kept = self.embedded.evidence.unlabelled if self.embeddings_for(model) and self.embedded else None
+        return torch.empty(0) if kept is None else kept
 
     def _forget_outdated(self) -> None:
         if self.state is not None and self.state != (state := _state(self.model)):

@@ -14,7 +14,7 @@ from ..modeling.heads.names import tokenize_classes
 from ..modeling.support import Support, prepare_support
 from .calibration import calibrate, calibrated, fold_numbers
 from .examples import TrainingSet
-from .inference import progress_bar
+from .inference import Embedder, progress_bar
 from .priors import log_prior, note_unequal
 from .readability import TextCheck
 from .tuning import can_tune, tune_adapters
@@ -40,10 +40,12 @@ def learn_task(
     progress: bool = False,
     known: dict[Text, Tensor] | None = None,
     unlabelled: Sequence[Text] | Tensor = (),
+    embedder: Embedder | None = None,
 ) -> tuple[Task, EmbeddedExamples]:
     """Texts with `known` embeddings are not embedded again. Tuning changes the model's adapters.
 
-    `unlabelled` may be embeddings, unless the task adapts the encoder.
+    Unless the task adapts the encoder, `unlabelled` may be embeddings, and an `embedder` may be given. That embeds
+    the unlabelled texts and, if it has a store, the examples.
     """
     if tune_steps and examples.multi_label:
         raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
@@ -53,7 +55,7 @@ def learn_task(
     if examples.prior is None and not examples.multi_label:
         note_unequal(examples.classes, examples.members().sizes())
     support = _support(model, examples, inputs)
-    description, embedded = _describe_and_embed(model, examples, support, progress, known or {}, unlabelled)
+    description, embedded = _describe_and_embed(model, examples, support, progress, known or {}, unlabelled, embedder)
     # Before any tuning, since tuned adapters know the examples that are held out.
     calibration = calibrate(model, embedded.evidence, embedded.folds)
     if tune_steps and can_tune(model, targets := examples.members().matrix()):
@@ -76,24 +78,40 @@ def embed_examples(model: FewShotModel, examples: TrainingSet) -> EmbeddedExampl
 
 @torch.no_grad()
 def _describe_and_embed(
-    model: FewShotModel, examples: TrainingSet, support: Support, progress: bool, known: dict[Text, Tensor], unlabelled: Sequence[Text] | Tensor
+    model: FewShotModel,
+    examples: TrainingSet,
+    support: Support,
+    progress: bool,
+    known: dict[Text, Tensor],
+    unlabelled: Sequence[Text] | Tensor,
+    embedder: Embedder | None = None,
 ) -> tuple[Task, EmbeddedExamples]:
-    texts = _row_texts(examples, support.places)
-    new = torch.tensor([row for row, text in enumerate(texts) if text not in known])
-    with progress_bar("Learning", len(examples.texts), progress) as advance:
+    texts, device = _row_texts(examples, support.places), model.device
+    with progress_bar("Learning", len(examples.texts) + len(unlabelled), progress) as advance:
         description = model.describe_task(support)
+        if embedder and embedder.store and examples.texts:
+            known = dict(zip(examples.texts, torch.from_numpy(embedder.embed(examples.texts)), strict=True))
+        new = torch.tensor([row for row, text in enumerate(texts) if text not in known])
         embeddings = model.embed(select(support.inputs, new), description, advance) if len(new) else torch.empty(0)
         advance(len(texts) - len(new))
+        if isinstance(unlabelled, Tensor):
+            pile = unlabelled
+            advance(len(pile))
+        elif embedder:
+            embedder.advance = advance
+            pile = torch.from_numpy(embedder.embed(unlabelled))
+        else:
+            inputs = tokenize(model.tokenizer, unlabelled, model.config.max_length)[0]
+            pile = model.embed(inputs, description, advance) if unlabelled else torch.empty(0)
     if known:
-        fresh, device = iter(embeddings), model.device
+        fresh = iter(embeddings)
         embeddings = torch.stack([known[text].to(device) if text in known else next(fresh) for text in texts])
-    if len(unlabelled) and not isinstance(unlabelled, Tensor):
-        unlabelled = model.embed(tokenize(model.tokenizer, unlabelled, model.config.max_length)[0], description)
-    pile = unlabelled if isinstance(unlabelled, Tensor) and len(unlabelled) else None
-    return description, _embedded(examples, support, embeddings, pile)
+    return description, _embedded(examples, support, embeddings, pile if len(pile) else None)
 
 
-def _embedded(examples: TrainingSet, support: Support, embeddings: Tensor, unlabelled: Tensor | None = None) -> EmbeddedExamples:
+def _embedded(
+    examples: TrainingSet, support: Support, embeddings: Tensor, unlabelled: Tensor | None = None
+) -> EmbeddedExamples:
     evidence = Evidence.of(embeddings, support.members, support.named, examples.multi_label)
     if not examples.multi_label:
         evidence = replace(evidence, unlabelled=unlabelled, log_prior=log_prior(examples.prior, evidence.sizes))

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from ..runtime.counts import apportion
 from ..runtime.head import unit_rows
-from .texts import Text, joined, spelling
+from ..runtime.texts import Text, joined, spelling
 
 _SAMPLE = 3000  # texts, from which the sizes of a larger pile's groups are scaled up
 _WORDS, _CHARACTERS = 5, 2000

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..notes import notify
 from .labels import Label
 
-Prior = str | list[float] | None  # as a config keeps it, with the shares of the sorted classes
+Prior = str | dict[Label, float] | None  # The shares are in the order of the classes, and add up to 1.
 
 # On the dev suite the shares at full strength were no more accurate, and lost three times as much on rare classes.
 _STRENGTH = 0.55
@@ -29,14 +29,14 @@ def check_prior(prior: Any, classes: Sequence[Label], multi_label: bool) -> Prio
     for label in classes:
         if not isinstance(share := prior.get(label), Real) or not 0 < float(share) < float("inf"):
             raise ValueError(f"The class prior needs a share above 0 for every class, and {label!r} has {share!r}.")
-    return [float(prior[label] / sum(prior.values())) for label in classes]
+    return {label: float(prior[label] / sum(prior.values())) for label in classes}
 
 
 def log_prior(prior: Prior, sizes: Tensor) -> Tensor | None:
     """What is added to each class's logit. `sizes` [classes] counts the examples."""
     if prior in (None, "equal"):
         return None
-    shares = sizes + 0.5 if prior == "examples" else torch.tensor(prior)
+    shares = torch.tensor(list(prior.values())) if isinstance(prior, dict) else sizes + 0.5
     return _STRENGTH * (shares / shares.sum()).log().float()
 
 

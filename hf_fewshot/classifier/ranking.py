@@ -1,16 +1,28 @@
 """Rank a pile by how like a few positive examples, or a description, each text is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..runtime.head import unit_rows
+from ..runtime.labelling import BaseEmbedder
+from ..runtime.texts import Text, steady_sample
 
 SAMPLE = 2000  # of the pile's texts show what is usual in it
 # All were chosen on the dev suite.
 _WHITENING, _COVARIANCE_PRIOR = 30, 20
 _FEEDBACK_TEXTS, _FEEDBACK_SHARE, _FEEDBACK_WEIGHT = 10, 0.03, 0.7
 _NEGATIVE_WEIGHT = 0.5
+
+
+def rank(embedder: BaseEmbedder, texts: Sequence[Text], positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
+    """The score of each text. Only a sample of the embeddings is held at a time."""
+    sample = steady_sample(texts, SAMPLE)
+    score, sampled = ranker(pile := embedder.embed(sample), positives, negatives), set(sample)
+    rest = [text for text in texts if text not in sampled]
+    embedder.advance(len(texts) - len(sample) - len(rest))
+    scores = np.concatenate([score(pile), *map(score, embedder.chunks(rest))])
+    return np.fromiter(map(dict(zip([*sample, *rest], scores, strict=True)).get, texts), float)
 
 
 def ranker(pile: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

@@ -90,4 +90,5 @@ def _foreign_odds(text: Text) -> float:
 
 @cache
 def _identifier() -> LanguageIdentifier:
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    load = getattr(LanguageIdentifier, "from_model_file", None) or LanguageIdentifier.from_pickled_model  # before 0.4
+    return load(MODEL_FILE, norm_probs=True)

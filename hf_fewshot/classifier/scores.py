@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 
 def compare(labeller: Labeller, texts: Any, labels: Any, progress: bool) -> Outcome:
     classes, several = labeller.head.classes.tolist(), labeller.head.multi_label
-    texts, labels = check_examples(texts, labels, by_name=isinstance(classes[0], str))
+    texts, labels = check_examples(texts, labels, by_name=isinstance(classes[0], str), pairs=labeller.embedder.pairs)
     if isinstance(labels[0], list) and not several:
         raise LabelTypeError("labels[0] is a list, but the classifier was fitted on one label a text.")
     for index, target in enumerate(labels):

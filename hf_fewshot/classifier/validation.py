@@ -9,12 +9,13 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from ..modeling.encoder.tokens import Text
+from ..notes import notify
 from ..tables.labels import is_multi_hot
 from .labels import LABEL_TYPES, Label, Target
 
 
 def check_examples(
-    texts: Any, labels: Any, may_be_empty: bool = False, by_name: bool = True
+    texts: Any, labels: Any, may_be_empty: bool = False, by_name: bool = True, pairs: bool | None = None
 ) -> tuple[list[Text], list[Target]]:
     """With `by_name`, a Dataset's `label_text` takes the place of the numbers beside it."""
     feature = getattr(labels, "features", None)
@@ -23,7 +24,7 @@ def check_examples(
         feature = _features(texts)["label"]
         if by_name and "label_text" in _features(texts) and not hasattr(feature, "names"):
             labels = texts["label_text"] if all(isinstance(label, Integral) for label in labels) else labels
-    texts = check_texts(texts)
+    texts = check_texts(texts, pairs=pairs)
     if labels is None and (texts or not may_be_empty):
         raise TypeError("labels is missing. Give one label for each text.")
     labels = _check_targets(
@@ -36,13 +37,18 @@ def check_examples(
     return texts, labels
 
 
-def check_texts(texts: Any) -> list[Text]:
-    if _is_dataset(texts):
+def check_texts(texts: Any, name: str = "texts", pairs: bool | None = None) -> list[Text]:
+    """A frame of `text` and one more column of strings holds pairs, unless it is known that there are no `pairs`."""
+    if _is_dataset(texts) and pairs is not False and _is_frame_of_pairs(texts):
+        if pairs is None:
+            cause = f"The columns {' and '.join(map(repr, texts.columns))} are read as pairs of texts."
+            notify("pairs", cause, "For single texts, pass the column 'text' alone.")
+    elif _is_dataset(texts):
         first = _dataset_column(texts, "text")
         texts = zip(first, texts["text_pair"], strict=True) if "text_pair" in _features(texts) else first
     checked: list[Text] = []
-    for index, text in enumerate(_as_list(texts, "texts", max_columns=2)):
-        where = f"texts[{index}]"
+    for index, text in enumerate(_as_list(texts, name, max_columns=2)):
+        where = f"{name}[{index}]"
         if not isinstance(text, tuple | list | np.ndarray):
             checked.append(_check_string(text, where))
         elif len(text) == 2:
@@ -50,13 +56,13 @@ def check_texts(texts: Any) -> list[Text]:
         else:
             raise ValueError(f"{where} has {len(text)} parts. Give a string, or a pair of two strings.")
         if isinstance(checked[-1], str) != isinstance(checked[0], str):
-            raise ValueError(f"Only one of texts[0] and {where} is a pair. Give pairs throughout, or single texts.")
+            raise ValueError(f"Only one of {name}[0] and {where} is a pair. Give pairs throughout, or single texts.")
     return checked
 
 
 def split_examples(examples: Any) -> tuple[Any, Any]:
     """The arguments of `check_examples`, from one value: a Dataset, texts by label, or rows as tuples or dicts."""
-    if _is_dataset(examples):
+    if _is_dataset(examples) and not _is_frame_of_pairs(examples):
         return examples, None
     if isinstance(examples, Mapping) and examples.keys() - {"text_pair"} == {"text", "label"}:
         examples = [dict(zip(examples, row, strict=True)) for row in zip(*examples.values(), strict=True)]
@@ -106,6 +112,18 @@ def check_count(value: Any, name: str, least: int) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number from {least}, not {value!r}.")
     return int(value)
+
+
+def check_weights(weights: Any, count: int) -> list[float] | None:
+    """A weight of 2 counts as two examples. Weights that average below 1, such as shares, are scaled up to that."""
+    if weights is None:
+        return None
+    values = np.asarray(weights, float)
+    if values.shape != (count,):
+        raise ValueError(f"sample_weight must have a number for each of {count} texts, not the shape {values.shape}.")
+    if not (np.isfinite(values) & (values >= 0)).all() or not values.any():
+        raise ValueError("sample_weight must be numbers from 0 up, and not all zero.")
+    return (values / min(1, values[values > 0].mean())).tolist()
 
 
 def _check_targets(labels: Any, names: list[str] | None) -> list[Target]:
@@ -183,9 +201,11 @@ def _check_string(value: Any, where: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """The Python value inside a scalar of NumPy, PyTorch or Arrow."""
+    """The Python value inside a scalar of NumPy, PyTorch, Arrow or polars."""
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
         return value.item()
+    if hasattr(value, "to_list"):  # a list in a column of polars
+        return value.to_list()
     return value.as_py() if hasattr(value, "as_py") else value
 
 
@@ -195,12 +215,19 @@ def _is_missing(value: Any) -> bool:
 
 
 def _features(value: Any) -> Mapping[str, Any]:
-    """The columns of a Dataset, or of a DataFrame with `text` and `label`, which must not be taken for pairs."""
-    columns = list(getattr(value, "columns", ())) if hasattr(value, "iloc") else []
-    if "text" in columns and "label" in columns:
-        return dict.fromkeys(columns)
+    """The columns of a Dataset, or of a frame of pandas or polars that has the column `text`."""
     features = getattr(value, "features", None)
-    return features if isinstance(features, Mapping) else {}
+    if isinstance(features, Mapping):
+        return features
+    columns = [name for name in getattr(value, "columns", ()) if isinstance(name, str)]
+    return dict.fromkeys(columns) if "text" in columns else {}
+
+
+def _is_frame_of_pairs(frame: Any) -> bool:
+    columns = list(getattr(frame, "columns", ()))
+    if len(columns) != 2 or columns[1] == "label" or columns == ["label", "text"]:
+        return False
+    return "text_pair" not in columns and all(isinstance(cell, str) for name in columns for cell in frame[name])
 
 
 def _is_dataset(value: Any) -> bool:

@@ -7,9 +7,11 @@ from .commands.classify import classify
 from .commands.demo import demo
 from .commands.evaluate import evaluate
 from .commands.export import export
+from .commands.find import find
 from .commands.fit import fit
 from .commands.predict import predict
 from .commands.publish import publish
+from .commands.serve import serve
 from .commands.suggest import suggest
 from .commands.train import train
 from .messages import reporting
@@ -22,5 +24,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (classify, fit, predict, evaluate, suggest, export, train, benchmark, publish, demo):
+for command in (classify, fit, predict, evaluate, suggest, find, export, serve, train, benchmark, publish, demo):
     app.command()(reporting()(command))

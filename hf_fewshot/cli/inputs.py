@@ -1,13 +1,15 @@
 """Read the texts and the examples of a command that takes both."""
 
+import re
 from collections import Counter
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from ..notes import InputError, advising
 from ..tables.cells import cell_text, shortened
 from ..tables.columns import Columns
 from ..tables.extraction import Examples, Fields, extract_examples
-from ..tables.labels import all_labels
+from ..tables.labels import all_labels, spelling_key
 from ..tables.reading import STANDARD_INPUT, read_table
 from ..tables.table import Table
 from .messages import note
@@ -77,6 +79,25 @@ def find_inputs(table: Table, given: Table | None, columns: Columns, has_classes
     if not update:
         note(f"Rows that have a label: {len(support.texts)}. Rows to label: {len(has_label) - len(support.texts)}.")
     return Inputs(fields, support, dict(zip(filter(has_label.get, has_label), support.labels, strict=True)))
+
+
+def asks_several_questions(table: Table, columns: Columns) -> bool:
+    """Whether the label columns are like topic and sentiment, and do not list one text's labels between them."""
+    if len(columns.label) < 2 or columns.separator:
+        return False
+    fields = columns.choose(table, labelled=True).label
+    names = {re.sub(r"[\d\W_]", "", field.name.casefold()) for field in fields}
+    values = [set(map(spelling_key, field.sample)) for field in fields]
+    differ = all(2 * len(one & other) <= min(len(one), len(other)) for one, other in combinations(values, 2))
+    return len(names) == len(fields) and min(map(len, values)) > 1 and differ
+
+
+def check_one_question(table: Table, columns: Columns) -> None:
+    if asks_several_questions(table, columns):
+        raise ValueError(
+            f"The label columns of {table.name} have different classes, and only `classify` takes several questions. "
+            "Give one --label-column, or --label-separator ';' if together they list a text's labels."
+        )
 
 
 def show_classes(examples: Examples, classes: list[str] | None = None, title: str = "Examples by class") -> None:

@@ -1,43 +1,63 @@
 """Add the predictions to a table, a chunk at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..notes import notify
 from ..tables.extraction import Fields
 from ..tables.table import Row, Table, with_columns
 from .messages import note
 from .results import Extras, ResultColumns
+from .summary import Summary
 
 if TYPE_CHECKING:
     from ..classifier import FewShotClassifier
+    from ..runtime.labelling import Labeller
+
+
+class Question(NamedTuple):
+    """One set of columns to add."""
+
+    classifier: "FewShotClassifier | Labeller"
+    known: Mapping[int, Any]  # by their places, the labels of rows that need no prediction
+    name: str = ""  # begins the columns' names
+    summary: Summary | None = None
 
 
 @contextmanager
-def labelled(
-    fields: Fields, classifier: "FewShotClassifier", known: Mapping[int, Any], extras: Extras
-) -> Iterator[Table]:
-    """The table with `prediction`, `confidence` and the extras. A row whose place is in `known` gets that label."""
+def labelled(fields: Fields, questions: Sequence[Question], extras: Extras) -> Iterator[Table]:
+    """The table with `prediction`, `confidence` and the extras, for each question."""
+    from ..runtime.together import Labellers
+
     table, blank = fields.table, 0
-    labeller = classifier.fitted_.labeller(classifier.backend)
-    columns = ResultColumns(classifier, labeller.head, extras)
+    results = [ResultColumns(it.classifier, extras, it.name, it.summary) for it in questions]
+    labellers = Labellers([columns.labeller for columns in results])
+    answered = set(questions[0].known).intersection(*(question.known for question in questions))
 
     def compute(rows: list[Row]) -> list[list[Any]]:
         nonlocal blank
-        results = [columns.given(known.get(row.place)) for row in rows]
-        texts = {index: fields.text(row) for index, row in enumerate(rows) if row.place not in known}
-        present = {index: text for index, text in texts.items() if text is not None}
-        predicted = (cells for chunk in labeller.chunks(list(present.values())) for cells in columns.cells(chunk))
-        for index, cells in zip(present, predicted, strict=True):
-            results[index] = cells
+        texts = {row.place: fields.text(row) for row in rows if row.place not in answered}
+        present = {place: text for place, text in texts.items() if text is not None}
+        chunks, parts = list(labellers.chunks(list(present.values()))), []
+        for number, (question, columns) in enumerate(zip(questions, results, strict=True)):
+            wanted = [place not in question.known for place in present]
+            predicted = iter(columns.cells([own[number] for own in chunks], wanted))
+            parts.append(
+                [
+                    next(predicted)
+                    if row.place in present and row.place not in question.known
+                    else columns.given(question.known.get(row.place))
+                    for row in rows
+                ]
+            )
         blank += len(texts) - len(present)
-        labeller.advance(len(texts) - len(present))
-        return results
+        labellers.advance(len(texts) - len(present))
+        return [[cell for cells in row for cell in cells] for row in zip(*parts, strict=True)]
 
-    with labeller.running(table.size - len(known), classifier.progress):
-        yield with_columns(table, columns.columns, compute)
+    with labellers.running(table.size - len(answered), show_progress=True):
+        yield with_columns(table, [column for columns in results for column in columns.columns], compute)
     if blank:
         notify("no text", f"{table.name}: rows with no text get no prediction: {blank}.")
-    if extras.review:
-        note(f"Rows left for review: {columns.left}.")
+    for question, columns in zip(questions, results, strict=True) if extras.review else ():
+        note(f"Rows left for review{f' of {question.name!r}' if question.name else ''}: {columns.left}.")

@@ -17,6 +17,7 @@ from ..notes import listening
 # By the kind of a note, where its own advice is for Python.
 _ADVICE = {
     "unreadable": f"Fit with --model {MULTILINGUAL_MODEL}, which reads 50 languages and emoji.",
+    "unequal classes": "If the examples are a random sample of your texts, give --class-prior examples.",
     "unused descriptions": "A class with no example must be given by --class.",
 }
 

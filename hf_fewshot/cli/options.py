@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ..hub.shipped import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from ..limits import WINDOWS
 
 SOURCES = "a CSV, TSV, Excel, ODS, JSON, Parquet or text file, a folder, a Hub dataset, or - for standard input"
 
@@ -39,6 +40,14 @@ Descriptions = Annotated[
 Classes = Annotated[
     list[str] | None,
     Option("--class", help="A class that needs no example, by its name. Repeat it for several.", show_default=False),
+]
+ClassPrior = Annotated[
+    list[str] | None,
+    Option(
+        help="How common the classes are: 'examples' if those are a random sample of the texts, or shares such as "
+        "'other=70,bug=30'.",
+        show_default="equal",
+    ),
 ]
 TuneSteps = Annotated[int, Option(min=0, help="Train the adapters on the examples for this many steps, such as 30.")]
 TextColumn = Annotated[
@@ -92,8 +101,23 @@ MaxLength = Annotated[int | None, Option(help="The tokens of each text that are 
 Device = Annotated[
     str | None, Option(help="Where to run, such as cpu or cuda:1.", show_default="a GPU if there is one")
 ]
+Windows = Annotated[
+    int | None,
+    Option(min=1, max=WINDOWS, help="Read a long text in up to this many parts, such as 4.", show_default="1"),
+]
+Prefix = Annotated[
+    str | None, Option(help="Words to put before every text, such as 'query: '.", show_default="the model's")
+]
 Backend = Annotated[
-    Literal["torch", "onnx", "onnx-int8"], Option(help="What labels the texts. On a CPU, onnx-int8 is the fastest.")
+    Literal["auto", "torch", "onnx", "onnx-int8"],
+    Option(help="What labels the texts. auto is the fastest with PyTorch's scores, and onnx-int8 is faster still."),
+]
+KeepEmbeddings = Annotated[
+    bool | None,
+    Option(
+        help="Keep the texts' embeddings in the cache, so that a later run embeds only what is new.",
+        show_default="with --update",
+    ),
 ]
 ForExcel = Annotated[
     bool, Option("--for-excel", help="Write CSV with a byte-order mark and the input's separator, as Excel needs it.")

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..tables.cells import cell_text, shortened
-from ..tables.table import Table
+from ..tables.table import Row, Table
 from ..tables.writing import Style, write_csv, write_table
 from .messages import note, printable
 
@@ -29,6 +30,11 @@ def put_out(labelling: AbstractContextManager[Table], output: Path | None, style
         note(f"Wrote {rows.size} rows to {output}.")
     elif grid is not None:
         print_table(rows.header, grid)
+
+
+def with_rows(table: Table, rows: list[Row]) -> Table:
+    """Some of its rows, in any order."""
+    return replace(table, size=len(rows), chunks=lambda: filter(None, [rows]))
 
 
 def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..tables.cells import cell_text, shortened
 from ..tables.table import Column, cell_types
+from .summary import Summary
 
 if TYPE_CHECKING:
     from ..classifier import FewShotClassifier
-    from ..classifier.inference import Chunk
-    from ..runtime.head import FittedHead
+    from ..runtime.labelling import Chunk, Labeller
 
 _NEAREST, _TEXT_WIDTH = 3, 200
 
@@ -28,14 +28,25 @@ class Extras(NamedTuple):
 
 
 class ResultColumns:
-    def __init__(self, classifier: "FewShotClassifier", head: "FittedHead", extras: Extras) -> None:
-        from ..classifier.explanation import Explainer
+    def __init__(
+        self, classifier: "FewShotClassifier | Labeller", extras: Extras, name: str, summary: Summary | None
+    ) -> None:
         from ..runtime.decisions import DecisionRule
+        from ..runtime.labelling import Labeller
+        from ..runtime.store import find_store
 
+        self.explainer = None
+        if isinstance(classifier, Labeller):  # It is an export's, which needs no torch.
+            self.labeller = classifier
+        else:
+            from ..classifier.explanation import Explainer
+
+            self.labeller = classifier.fitted_.labeller(classifier.backend, find_store(classifier.keep_embeddings))
+            if extras.explain:
+                examples = classifier.fitted_.embedded_examples("explain")
+                self.explainer = Explainer(examples, self.labeller.head, _NEAREST)
+        head, self.summary = self.labeller.head, summary
         self.extras, self.rule = extras, DecisionRule(head, extras.min_confidence, extras.max_novelty)
-        self.explainer = (
-            Explainer(classifier.fitted_.embedded_examples("explain"), head, _NEAREST) if extras.explain else None
-        )
         self.left = 0  # for review
         self.top_k = min(extras.top_k, len(head.classes))
         label, number, text = cell_types(head.classes.tolist()), {float}, {str}
@@ -51,14 +62,20 @@ class ResultColumns:
             kinds |= {"runner_up": label, "runner_up_probability": number}
             for rank in range(1, self.explainer.count + 1):
                 kinds |= {f"nearest{rank}_text": text, f"nearest{rank}_label": target}
-        self.columns = [Column(name, types=types) for name, types in kinds.items()]
+        self.columns = [Column(f"{name}_{own}" if name else own, types=types) for own, types in kinds.items()]
 
     def given(self, target: Any) -> list[Any]:
         """The cells of a row that is not labelled by the classifier."""
         return [self._target(target), *[None] * (len(self.columns) - 1)]
 
-    def cells(self, chunk: "Chunk") -> list[list[Any]]:
-        labels, confidence, novelty, doubts = self.rule.decide(*chunk)
+    def cells(self, chunks: "list[Chunk]", wanted: list[bool]) -> list[list[Any]]:
+        """For those of the chunks' texts that are `wanted`."""
+        import numpy as np
+
+        chunk = chunks[0]._make(np.concatenate(parts)[np.array(wanted, bool)] for parts in zip(*chunks, strict=True))
+        labels, confidence, novelty, doubts = decisions = self.rule.decide(*chunk)
+        if self.summary:
+            self.summary.add(self.rule.head, chunk, decisions)
         rows = [[self._target(it), _rounded(value)] for it, value in zip(labels.tolist(), confidence, strict=True)]
         if novelty is not None:
             for row, value in zip(rows, novelty, strict=True):

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache, partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from ..notes import listening, notify
 from ..tables.corrections import Answer, Labelled, our_columns
-from ..tables.extraction import Examples
+from ..tables.extraction import Examples, Fields, Text
 from ..tables.labels import all_labels, consistent, like_classes, spelling_key
 from ..tables.table import Table
 from .inputs import Inputs
-from .labelling import labelled
+from .labelling import Question, labelled
+from .learning import sample_pile
 from .messages import note
 from .results import Extras
 
@@ -18,9 +21,10 @@ if TYPE_CHECKING:
     from ..classifier import FewShotClassifier
 
 Labels = dict[int, Any]  # by the rows' places
-Learner = Callable[[Examples], "FewShotClassifier"]
+Learner = Callable[[Examples, list[Text]], "FewShotClassifier"]
 
 _REPRODUCED = 0.9  # the share of confidences that must come out again, if this is the classifier that gave them
+_DRIFT = 0.04  # of a confidence, if some rows of the pile that the fit read have since been changed or removed
 
 
 def with_corrections(earlier: Labelled, inputs: Inputs, learn: Learner, separator: str | None) -> tuple[Inputs, Labels]:
@@ -42,7 +46,9 @@ def with_corrections(earlier: Labelled, inputs: Inputs, learn: Learner, separato
         written = {place: answers[place].recorded for place in unscored & inputs.known.keys()}
         written |= {place: it.label if it.recorded is None else it.recorded for place, it in guesses.items()}
     else:
-        written = _written(inputs, {place: answers[place].label for place in unscored}, guesses, learn, separator)
+        pile = sample_pile(inputs.queries, unscored | {place for place, it in answers.items() if it.confidence})
+        labels_then = {place: answers[place].label for place in unscored}
+        written = _written(inputs, labels_then, guesses, pile, learn, separator)
     corrections = {
         place: it.label
         for place, it in answers.items()
@@ -75,11 +81,17 @@ def note_earlier_predictions(table: Table) -> None:
 
 
 def _written(
-    inputs: Inputs, unscored: Labels, guesses: dict[int, Answer], learn: Learner, separator: str | None
+    inputs: Inputs,
+    unscored: Labels,
+    guesses: dict[int, Answer],
+    pile: list[Text],
+    learn: Learner,
+    separator: str | None,
 ) -> Labels:
     """What we wrote into a table that has no record of it. The same examples give the same predictions again.
 
     A label cell and its row's `prediction` were equal then. Either may have been changed since, so both are tried.
+    So are a fit that reads the `pile`, and one that does not.
     """
     given = {place: label for place, label in inputs.known.items() if place in unscored}
     if not guesses:
@@ -92,9 +104,17 @@ def _written(
             dict(zip(unscored, like_classes(list(unscored.values()), all_labels(given.values())), strict=True))
         )
     written = given | {place: it.label for place, it in guesses.items()}
-    for labels in attempts:
-        again = _predicted(_with_labels(inputs, labels), guesses, learn, separator)
-        close = {place for place, it in again.items() if _is_close(it, guesses[place], 0.006 if rounded else 0.0005)}
+    tolerance = 0.006 if rounded else 0.0005
+
+    @cache
+    def predicted(attempt: int, with_pile: bool) -> dict[int, Answer]:
+        classifier = partial(learn, _with_labels(inputs, attempts[attempt]).support, pile if with_pile else [])
+        return _predicted(inputs.queries, guesses, classifier, separator)
+
+    ways = [(True, 0.0), (False, 0.0), (True, _DRIFT)] if pile else [(False, 0.0)]
+    for (with_pile, drift), (attempt, labels) in product(ways, enumerate(attempts)):
+        again = predicted(attempt, with_pile)
+        close = {place for place, it in again.items() if _is_close(it, guesses[place], tolerance, drift)}
         doubtful = [place for place, it in again.items() if not _same(it.label, guesses[place].label)]
         if len(close) >= _REPRODUCED * len(again) - 1 and 2 * len(close) > len(again):
             doubtful = [place for place in doubtful if place not in close]
@@ -110,12 +130,14 @@ def _written(
     return written
 
 
-def _predicted(inputs: Inputs, guesses: dict[int, Answer], learn: Learner, separator: str | None) -> dict[int, Answer]:
-    """What the classifier of these inputs says of the rows that have a guess."""
-    others = dict.fromkeys(row.place for row in inputs.queries.table.rows() if row.place not in guesses)
+def _predicted(
+    queries: Fields, guesses: dict[int, Answer], learn: Callable[[], "FewShotClassifier"], separator: str | None
+) -> dict[int, Answer]:
+    """What that classifier says of the rows that have a guess."""
+    others = dict.fromkeys(row.place for row in queries.table.rows() if row.place not in guesses)
     with (
         listening(lambda _: None),
-        labelled(inputs.queries, learn(inputs.support), others, Extras(separator=separator)) as table,
+        labelled(queries, [Question(learn(), others)], Extras(separator=separator)) as table,
     ):
         return {place: it for place, it in Labelled(table).answers(separator).items() if it.confidence is not None}
 
@@ -132,8 +154,11 @@ def _with_labels(inputs: Inputs, known: Labels) -> Inputs:
     return Inputs(queries, support, dict(zip(texts, labels[kept:], strict=True)))
 
 
-def _is_close(one: Answer, other: Answer, tolerance: float) -> bool:
-    return abs((one.confidence or 0) - (other.confidence or 0)) <= tolerance
+def _is_close(again: Answer, written: Answer, tolerance: float, drift: float) -> bool:
+    """With `drift`, a close call may have gone the other way, so another label there proves no correction."""
+    confidence = again.confidence or 0
+    may_have_turned = drift and confidence < 0.5 + 2 * drift and not _same(again.label, written.label)
+    return abs(confidence - (written.confidence or 0)) <= tolerance + drift and not may_have_turned
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -42,7 +42,9 @@ class FittedHead:
 
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         """[texts, classes]. With several labels each class has its own, and otherwise they sum to 1."""
-        logits = self.sharpness * self.scores(embeddings * self.emphasis)[:, self.columns].astype(float) + self.log_prior
+        logits = (
+            self.sharpness * self.scores(embeddings * self.emphasis)[:, self.columns].astype(float) + self.log_prior
+        )
         if self.multi_label:
             return np.exp(-np.logaddexp(0, -logits))
         odds = np.exp(logits - logits.max(1, keepdims=True))

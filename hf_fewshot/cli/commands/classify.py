@@ -1,21 +1,24 @@
 """`hf-fewshot classify`."""
 
 from functools import cache, partial
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ...notes import notify
 from ...tables.columns import Columns
 from ...tables.corrections import Labelled
-from ...tables.extraction import Examples
+from ...tables.extraction import Examples, Text
 from ...tables.writing import Style, announce
 from .. import options
 from ..checks import check_output
-from ..inputs import Source, find_inputs, read_tables, show_classes
-from ..labelling import labelled
-from ..learning import choose_model, learn
+from ..inputs import Source, asks_several_questions, find_inputs, read_tables, show_classes
+from ..labelling import Question, labelled
+from ..learning import choose_model, learn, sample_pile
 from ..output import put_out
 from ..results import Extras
+from ..summary import Summary
 from ..updating import note_earlier_predictions, updated, with_corrections
 
 if TYPE_CHECKING:
@@ -37,11 +40,17 @@ def classify(
     label_names: options.LabelNames = True,
     descriptions: options.Descriptions = None,
     classes: options.Classes = None,
+    class_prior: options.ClassPrior = None,
+    unlabelled: Annotated[bool, Option(help="Let a sample of the texts themselves count as evidence.")] = True,
     tune_steps: options.TuneSteps = 0,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
     label_separator: options.LabelSeparator = None,
+    separate_labels: Annotated[
+        bool | None,
+        Option(help="Whether each label column is its own question, such as topic or sentiment.", show_default="found"),
+    ] = None,
     header: options.Header = None,
     header_row: options.HeaderRow = None,
     header_rows: options.HeaderRows = None,
@@ -51,8 +60,11 @@ def classify(
     examples_header_row: options.ExamplesHeader = None,
     examples_header_rows: options.ExamplesHeader = None,
     max_length: options.MaxLength = None,
+    windows: options.Windows = None,
+    prefix: options.Prefix = None,
     device: options.Device = None,
-    backend: options.Backend = "torch",
+    backend: options.Backend = "auto",
+    keep_embeddings: options.KeepEmbeddings = None,
     escape_formulas: options.EscapeFormulas = True,
     for_excel: options.ForExcel = False,
     cut_long_cells: options.CutLongCells = False,
@@ -68,21 +80,43 @@ def classify(
         Source(examples, examples_sheet, examples_header_row, examples_header_rows),
         columns._replace(our_output=update),
     )
+    own = columns.within(given, table) if given else columns
+    if separate_labels is None:
+        separate_labels = asks_several_questions(given or table, own)
+        if len(own.label) > 1 and not separate_labels and not label_separator:
+            advice = "If each is its own question, such as topic and sentiment, give --separate-labels."
+            notify("joined columns", "The label columns are read together, as each text's labels.", advice)
+    asked = [columns._replace(label=(name,)) for name in columns.label] if separate_labels else []
+    if (several := len(asked) > 1) and (update or classes or descriptions or "=" in "".join(class_prior or ())):
+        raise ValueError("--update, --class, --descriptions and given shares are for one label column at a time.")
     earlier = Labelled(table) if update else None
     if earlier is None:
         note_earlier_predictions(table)
-    inputs = find_inputs(earlier.table if earlier else table, given, columns, bool(classes), update)
+    sheet_read = earlier.table if earlier else table
+    inputs = [find_inputs(sheet_read, given, each, bool(classes), update) for each in asked or [columns]]
     announce(table, output, style)
-    settings = {"tune_steps": tune_steps, "max_length": max_length, "device": device, "backend": backend}
-    chosen = cache(partial(choose_model, model, inputs.support, inputs.queries))
+    queries = inputs[0].queries
+    chosen = cache(partial(choose_model, model, inputs[0].support, queries))
+    settings = {"label_names": label_names, "class_prior": class_prior, "tune_steps": tune_steps, "backend": backend}
+    settings |= {"max_length": max_length, "windows": windows, "prefix": prefix, "device": device}
+    keep = update if keep_embeddings is None else keep_embeddings
 
-    def fit(support: Examples) -> "FewShotClassifier":
-        return learn(support, chosen(), descriptions, classes, label_names=label_names, **settings)
+    def fit(support: Examples, pile: list[Text], store: bool | str = keep) -> "FewShotClassifier":
+        sample = pile if unlabelled else None
+        return learn(support, chosen(), descriptions, classes, unlabelled=sample, keep_embeddings=store, **settings)
 
     if earlier:
-        inputs, corrections = with_corrections(earlier, inputs, fit, label_separator)
-    show_classes(inputs.support, classes)
-
-    extras = Extras(min_confidence, max_novelty, top_k, explain, label_separator)
-    labelling = labelled(inputs.queries, fit(inputs.support), inputs.known, extras)
+        inputs[0], corrections = with_corrections(earlier, inputs[0], fit, label_separator)
+    names = [each.choose(given or table, labelled=True).label[0].name for each in asked] if several else [""]
+    for name, each in zip(names, inputs, strict=True):
+        show_classes(each.support, classes, f"Examples by {name or 'class'}")
+    pile, questions = sample_pile(queries), []
+    with TemporaryDirectory() as shared:  # in which the fits of several questions find each other's embeddings
+        for name, (_, support, known) in zip(names, inputs, strict=True):
+            classifier = fit(support, pile, keep or (several and shared)).set_params(keep_embeddings=keep)
+            questions.append(Question(classifier, known, name, Summary(support.labels, known.values())))
+    labelling = labelled(queries, questions, Extras(min_confidence, max_novelty, top_k, explain, label_separator))
     put_out(updated(earlier, labelling, corrections) if earlier else labelling, output, style)
+    for question in questions:
+        if question.summary:
+            question.summary.show(question.name)

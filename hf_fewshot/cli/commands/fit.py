@@ -2,18 +2,18 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ...hub.filenames import EXAMPLES_FILE, GRAPH_FILE
 from ...hub.staging import check_folder_destination, exclusive
 from ...tables.columns import Columns
-from ...tables.extraction import Examples, extract_examples
+from ...tables.extraction import Examples, Fields, extract_examples
 from ...tables.reading import read_table
 from .. import options
 from ..checks import check_inputs, check_separator, is_saved
-from ..inputs import show_classes
+from ..inputs import check_one_question, show_classes
 from ..learning import learn, learn_more
 from ..messages import note
 
@@ -30,6 +30,10 @@ def fit(
     label_names: options.LabelNames = True,
     descriptions: options.Descriptions = None,
     classes: options.Classes = None,
+    class_prior: options.ClassPrior = None,
+    unlabelled: Annotated[
+        str | None, Option(help="Texts like those that it will label, to count as evidence.", show_default=False)
+    ] = None,
     tune_steps: options.TuneSteps = 0,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
@@ -41,6 +45,8 @@ def fit(
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     max_length: options.MaxLength = None,
+    windows: options.Windows = None,
+    prefix: options.Prefix = None,
     device: options.Device = None,
     include_examples: Annotated[bool, Option("--include-examples", help="Save the examples' texts too.")] = False,
     include_encoder: Annotated[
@@ -49,11 +55,13 @@ def fit(
 ) -> None:
     """Learn from the examples and save the classifier."""
     check_folder_destination(output)
-    check_inputs(None, examples, descriptions)
+    check_inputs(None, examples, descriptions, unlabelled)
     if examples is None and not classes:
         raise ValueError("Give a file of examples, or name the classes with --class.")
-    if add and (model or not is_saved(str(output))):
-        raise ValueError(f"--add goes on from a classifier in {output}. That must be there, and --model not given.")
+    if add and (model or prefix is not None or not is_saved(str(output))):
+        raise ValueError(
+            f"--add goes on from a classifier in {output}. It must be there, with no --model or --prefix."
+        )
     if examples is not None and Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(
@@ -73,9 +81,15 @@ def fit(
         if add:
             check_separator(str(output), label_separator)
         table = read_table(examples, columns, sheet)
+        check_one_question(table, columns)
         support = extract_examples(table, columns, limited=True, fewest_classes=1 if add or classes else 2)
     show_classes(support, classes)
-    settings = {"label_names": label_names, "tune_steps": tune_steps, "max_length": max_length, "device": device}
+    settings: dict[str, Any] = {"label_names": label_names, "class_prior": class_prior, "tune_steps": tune_steps}
+    settings |= {"max_length": max_length, "windows": windows, "prefix": prefix, "device": device, "unlabelled": None}
+    if unlabelled is not None:
+        pile = read_table(unlabelled, own := columns._replace(label=(), header_row=None, header_rows=None))
+        texts = Fields(pile, own if examples is None else own.within(pile, table), labelled=False)
+        settings["unlabelled"] = list(filter(None, map(texts.text, pile.rows())))
     with exclusive(output) if add else nullcontext():  # Or of two additions at once, one would be lost.
         if add:
             classifier = learn_more(str(output), support, descriptions, classes, **settings)

@@ -2,17 +2,21 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
-from ...tables.columns import Columns
+from ...notes import InputError
+from ...tables.columns import Columns, matches
+from ...tables.extraction import Fields
+from ...tables.table import Column, Table, with_columns
 from ...tables.writing import Style, announce
 from .. import options
-from ..checks import check_output
-from ..inputs import Source, find_inputs, read_tables, show_classes
+from ..checks import check_model, check_output
+from ..inputs import Source, check_one_question, find_inputs, read_tables, show_classes
 from ..learning import choose_model, learn
-from ..output import put_out
+from ..messages import note
+from ..output import put_out, with_rows
 
 
 def suggest(
@@ -24,6 +28,7 @@ def suggest(
     label_names: options.LabelNames = True,
     descriptions: options.Descriptions = None,
     classes: options.Classes = None,
+    class_prior: options.ClassPrior = None,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
@@ -37,13 +42,16 @@ def suggest(
     examples_header_row: options.ExamplesHeader = None,
     examples_header_rows: options.ExamplesHeader = None,
     max_length: options.MaxLength = None,
+    windows: options.Windows = None,
+    prefix: options.Prefix = None,
     device: options.Device = None,
-    backend: options.Backend = "torch",
+    backend: options.Backend = "auto",
+    keep_embeddings: options.KeepEmbeddings = None,
     escape_formulas: options.EscapeFormulas = True,
     for_excel: options.ForExcel = False,
     cut_long_cells: options.CutLongCells = False,
 ) -> None:
-    """Pick the rows that are most worth labelling next."""
+    """Pick the rows that are most worth labelling next. With no labels yet, it picks a varied first batch."""
     check_output(output, texts, examples, descriptions)
     columns = Columns(
         tuple(text_column or ()), pair_column, tuple(label_column or ()), header, encoding, label_separator
@@ -54,14 +62,59 @@ def suggest(
         Source(examples, examples_sheet, examples_header_row, examples_header_rows),
         columns,
     )
+    settings: dict[str, Any] = {"max_length": max_length, "windows": windows, "prefix": prefix, "device": device}
+    settings |= {"backend": backend, "keep_embeddings": bool(keep_embeddings)}
+    table = replace(table, workbook=None)  # Only some rows are written.
+    if given is None and not classes and not _has_labels(table, columns):
+        announce(table, output, style)
+        put_out(nullcontext(_first_batch(table, columns, count, model, settings)), output, style)
+        return
+    check_one_question(given or table, columns.within(given, table) if given else columns)
     queries, support, known = find_inputs(table, given, columns, bool(classes))
-    announce(table := replace(table, workbook=None), output, style)  # Only some rows are written.
+    announce(table, output, style)
     show_classes(support, classes)
     pool = {row.place: text for row in table.rows() if row.place not in known and (text := queries.text(row))}
 
-    settings = {"label_names": label_names, "max_length": max_length, "device": device, "backend": backend}
     model = choose_model(model, support, queries)
-    chosen = learn(support, model, descriptions, classes, **settings).suggest(list(pool.values()), count)
-    ranks = {place: rank for rank, place in enumerate(map(list(pool).__getitem__, chosen))}
-    rows = sorted((row for row in table.rows() if row.place in ranks), key=lambda row: ranks[row.place])
-    put_out(nullcontext(replace(table, size=len(rows), chunks=lambda: filter(None, [rows]))), output, style)
+    classifier = learn(
+        support, model, descriptions, classes, label_names=label_names, class_prior=class_prior, **settings
+    )
+    chosen = classifier.suggest(list(pool.values()), count)
+    put_out(nullcontext(_picked(table, list(map(list(pool).__getitem__, chosen)))), output, style)
+
+
+def _has_labels(table: Table, columns: Columns) -> bool:
+    """Whether some rows have one, in the column that was named or in one that `classify` would take."""
+    try:
+        choice = columns.choose(table, labelled=True, partly=True)
+    except InputError as error:
+        if error.note.kind != "no label column":
+            raise
+        return False
+    except ValueError:
+        if len(table.columns) > 1:
+            raise
+        return False
+    return 0 < max(field.filled for field in choice.label) < max(field.filled for field in choice.text)
+
+
+def _first_batch(table: Table, columns: Columns, count: int, model: str | None, settings: dict[str, Any]) -> Table:
+    """The most typical row of each group, with the group's size and words, and a column in which to label it."""
+    check_model(model)
+    fields = Fields(table, columns, labelled=False)
+    pool = {row.place: text for row in table.rows() if (text := fields.text(row))}
+    note("No row has a label yet, so these are the typical rows of different groups, the largest first.")
+
+    from ...classifier import FewShotClassifier
+
+    places = list(pool)
+    groups = FewShotClassifier(model, progress=True, **settings).groups(list(pool.values()), count)
+    cells = {places[group.position]: [group.size, "/".join(group.words), None] for group in groups}
+    new = [Column("group_size", types={int}), Column("group_words", types={str}), Column("label", types={str})]
+    new = new[:2] if columns.label or matches(table.header, "label") else new
+    return with_columns(_picked(table, list(cells)), new, lambda rows: [cells[row.place][: len(new)] for row in rows])
+
+
+def _picked(table: Table, places: list[int]) -> Table:
+    ranks = {place: rank for rank, place in enumerate(places)}
+    return with_rows(table, sorted((row for row in table.rows() if row.place in ranks), key=lambda it: ranks[it.place]))

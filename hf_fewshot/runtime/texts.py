@@ -6,6 +6,8 @@ from zlib import crc32
 
 Text = str | tuple[str, str]
 
+UNLABELLED_SAMPLE = 512  # the most unlabelled texts that a fit reads
+
 
 def joined(text: Text, separator: str = "\n") -> str:
     return text if isinstance(text, str) else separator.join(text)
