@@ -12,7 +12,7 @@ from .labels import Label
 
 Prior = str | dict[Label, float] | None  # The shares are in the order of the classes, and add up to 1.
 
-# On the dev suite the shares at full strength were no more accurate, and lost three times as much on rare classes.
+# On the dev suite the shares at full strength were no more accurate, and missed far more texts of rare classes.
 _STRENGTH = 0.55
 _UNEQUAL, _ENOUGH = 4, 20  # times the median of the other classes; and examples in the largest
 

@@ -15,7 +15,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hf_fewshot import FewShotClassifier
-from hf_fewshot.classifier.inference import Labeller
+from hf_fewshot.classifier.inference import Embedder
 from hf_fewshot.cli import app
 from hf_fewshot.cli.output import put_out
 from hf_fewshot.tables.table import Column, Row, gather
@@ -146,15 +146,15 @@ def test_a_full_disk_damages_nothing(encoder, output):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_between_two_chunks_damages_nothing(encoder, monkeypatch, number):
     def best(self, texts):
-        if len(texts) < 2048:
+        if 0 < len(texts) < 2048:
             assert next(Path().glob(".*/out.csv")).stat().st_size > 2048
             signal.raise_signal(number)
         return real(self, texts)
 
     Path("inbox.csv").write_text("text\n" + "fig\n" * 2100)
     Path("out.csv").write_text("an earlier result")
-    before, real = files(), Labeller.chunks
-    monkeypatch.setattr(Labeller, "chunks", best)
+    before, real = files(), Embedder.chunks
+    monkeypatch.setattr(Embedder, "chunks", best)
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     result = run(*CLASSIFY, "--model", encoder, "-o", "out.csv")
     signal.signal(signal.SIGINT, usual)

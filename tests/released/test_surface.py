@@ -12,6 +12,7 @@ from hf_fewshot.trainers.recipe import Plan, read_recipe
 from . import surface
 from .cases import DATA
 
+# The default back end is now "auto", which gives the same scores.
 RELEASED = json.loads((DATA / "surface.json").read_text())
 
 

@@ -1,0 +1,326 @@
+"""Priors, weights, unlabelled texts, counts, finding and groups."""
+
+import pickle
+import random
+import warnings
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from transformers import pipeline
+
+from hf_fewshot import BertForProtoNet, BertForTART, FewShotClassifier, predict_together
+from hf_fewshot.modeling.encoder.text_encoder import TextEncoder
+from hf_fewshot.runtime.counts import Tally
+from hf_fewshot.runtime.head import FittedHead
+
+from ..tiny import LABELS, QUERIES, SHIPPED_SETTINGS, TEXTS, WORDS, perturb
+
+TOPICS = {"fruit": WORDS[:5], "vehicle": WORDS[5:10], "weather": WORDS[10:15]}
+
+
+def pile(sizes, seed=0, words=5):
+    """Texts whose words are mostly of their topic."""
+    generator = random.Random(seed)
+    labels = [topic for topic, size in zip(TOPICS, sizes, strict=True) for _ in range(size)]
+    return [" ".join([*generator.choices(TOPICS[it], k=words), generator.choice(WORDS[:18])]) for it in labels], labels
+
+
+@pytest.fixture(scope="module")
+def tart(encoder):
+    return perturb(BertForTART.from_pretrained(encoder, **SHIPPED_SETTINGS), 0.02)
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The sizes of the batches that go through any encoder."""
+    sizes, real = [], TextEncoder.embed_all
+
+    def counting(self, inputs, *args, **kwargs):
+        sizes.append(len(inputs["input_ids"]))
+        return real(self, inputs, *args, **kwargs)
+
+    monkeypatch.setattr(TextEncoder, "embed_all", counting)
+    return sizes
+
+
+def test_given_shares_tilt_every_texts_odds_by_one_factor(tart):
+    one_each = TEXTS[3::4] + TEXTS[4:5], LABELS[3::4] + LABELS[4:5]  # With no fold, calibration is the same.
+    equal = FewShotClassifier(tart).fit(*one_each).predict_proba(QUERIES)
+    tilted = FewShotClassifier(tart, class_prior={"weather": 1, "fruit": 8, "vehicle": 1}).fit(*one_each)
+    odds = tilted.predict_proba(QUERIES) / equal
+    assert_allclose(odds / odds[:, 1:2], [[8**0.55, 1, 1]] * len(QUERIES), rtol=1e-5)
+
+
+def test_the_examples_prior_favours_the_common_class_wherever_the_classifier_is_used(model, tmp_path):
+    examples = pile([30, 3, 3], words=1)
+    equal, sampled = (FewShotClassifier(model, class_prior=it).fit(*examples) for it in ("equal", "examples"))
+    texts = pile([10, 10, 10], 1, words=1)[0]
+    assert (expected := sampled.predict_proba(texts))[:, 0].mean() > equal.predict_proba(texts)[:, 0].mean() + 0.05
+    sampled.save_pretrained(tmp_path, include_examples=True)
+    loaded = FewShotClassifier.from_pretrained(tmp_path)
+    assert_allclose(loaded.predict_proba(texts), expected, atol=1e-5)
+    assert loaded.counts(texts) == sampled.counts(texts)
+    scores = pipeline("text-classification", str(tmp_path), top_k=None)(texts[:1])[0]
+    assert_allclose([it["score"] for it in sorted(scores, key=lambda it: it["label"])], expected[0], atol=1e-4)
+    more = ["fig"], ["fruit"]
+    assert_allclose(
+        loaded.partial_fit(*more).predict_proba(texts), sampled.partial_fit(*more).predict_proba(texts), atol=1e-4
+    )
+
+
+def test_very_unequal_examples_get_a_note_until_a_prior_is_named(tart):
+    with pytest.warns(UserWarning, match="30 of 36 examples are 'fruit'.*class_prior=\"examples\""):
+        FewShotClassifier(tart).fit(*pile([30, 3, 3]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        FewShotClassifier(tart, class_prior="equal").fit(*pile([30, 3, 3]))
+        FewShotClassifier(tart).fit(*pile([30, 20, 10]))
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"),
+    [
+        ("sample", "class_prior must be"),
+        ([0.5, 0.3, 0.2], "class_prior must be"),
+        ({"fruit": 1, "vehicle": 1}, "'weather' has None"),
+        ({"fruit": 1, "vehicle": 1, "weather": 0}, "'weather' has 0"),
+        ({"fruit": 1, "vehicle": 1, "weather": float("nan")}, "'weather' has nan"),
+        ({"fruit": 1, "vehicle": 1, "weather": 1, "fish": 1}, "'fish', which is no class"),
+    ],
+)
+def test_a_bad_prior_is_named(tart, prior, message):
+    with pytest.raises(ValueError, match=message):
+        FewShotClassifier(tart, class_prior=prior).fit(TEXTS, LABELS)
+
+
+@pytest.mark.parametrize("lists", [False, True])
+@pytest.mark.parametrize("method", [BertForProtoNet, BertForTART])
+def test_a_whole_weight_is_as_many_copies(method, encoder, lists, tmp_path):
+    model, weights = perturb(method.from_pretrained(encoder, **SHIPPED_SETTINGS)), [3, 1, 0, 2, 1, 1, 4, 1, 2]
+    labels = [[label] for label in LABELS] if lists else LABELS
+    copies = [[it for it, count in zip(own, weights, strict=True) for _ in range(count)] for own in (TEXTS, labels)]
+    weighted = FewShotClassifier(model).fit(TEXTS, y=labels, sample_weight=np.array(weights))
+    expected = FewShotClassifier(model).fit(*copies)
+    assert_allclose(weighted.predict_proba(QUERIES), expected.predict_proba(QUERIES), atol=1e-3)
+    weighted.save_pretrained(tmp_path, include_examples=True)
+    more, loaded = (["snow"], labels[-1:]), FewShotClassifier.from_pretrained(tmp_path)
+    assert_allclose(
+        loaded.partial_fit(*more).predict_proba(QUERIES), expected.partial_fit(*more).predict_proba(QUERIES), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("weights", [[1], [-1] * 9, [0] * 9, [float("nan")] * 9])
+def test_bad_weights_are_named(tart, weights):
+    with pytest.raises(ValueError, match="sample_weight must"):
+        FewShotClassifier(tart).fit(TEXTS, LABELS, sample_weight=weights)
+
+
+def test_unlabelled_texts_help_and_only_as_a_set(tart):
+    texts, labels = pile([60, 60, 60])
+    gains = []
+    for seed in range(4):
+        examples = pile([1, 1, 1], seed, words=2)
+        plain, helped = (FewShotClassifier(tart).fit(*examples, unlabelled=it) for it in (None, texts))
+        gains.append(helped.score(texts, labels) - plain.score(texts, labels))
+    assert np.mean(gains) > 0.02
+    again = FewShotClassifier(tart).fit(*examples, unlabelled=["", *reversed(texts), *texts])
+    assert_allclose(again.predict_proba(QUERIES), helped.predict_proba(QUERIES), atol=1e-6)
+
+
+def test_the_pile_changes_scores_for_good_and_none_of_its_words_is_saved(model, tmp_path):
+    texts = [f"{text} zebra" for text in pile([9, 9, 9])[0]]
+    fitted = FewShotClassifier(model).fit(TEXTS, LABELS, unlabelled=texts)
+    expected = fitted.predict_proba(QUERIES)
+    assert np.abs(expected - FewShotClassifier(model).fit(TEXTS, LABELS).predict_proba(QUERIES)).max() > 1e-3
+    assert_allclose(fitted.predict_proba([*texts, *QUERIES])[len(texts) :], expected, atol=1e-5)
+    fitted.save_pretrained(tmp_path, include_examples=True)
+    assert_allclose(FewShotClassifier.from_pretrained(tmp_path).predict_proba(QUERIES), expected, atol=1e-5)
+    tokens = np.array(fitted.fitted_.model.tokenizer(texts[0])["input_ids"], "<i4")
+    traces = b"zebra", tokens.tobytes(), np.c_[tokens, 0 * tokens].tobytes()
+    for saved in (pickle.dumps(fitted), *(path.read_bytes() for path in tmp_path.iterdir())):
+        assert not any(trace in saved for trace in traces)
+
+
+def test_a_bounded_sample_of_the_pile_is_embedded_once_and_partial_fit_keeps_it(tart, embedded):
+    texts = list(dict.fromkeys(pile([300, 300, 300])[0]))
+    fitted = FewShotClassifier(tart, backend="torch", label_names=False).fit(TEXTS[1:], LABELS[1:], unlabelled=texts)
+    assert sum(embedded) == 8 + 512
+    fitted.predict(texts)
+    fitted.partial_fit(TEXTS[:1], LABELS[:1])
+    assert sum(embedded) == 9 + len(texts)
+    whole = clone(fitted).fit(TEXTS, LABELS, unlabelled=texts)
+    assert_allclose(fitted.predict_proba(QUERIES), whole.predict_proba(QUERIES), atol=1e-4)
+
+
+def simulated(shares, size, generator):
+    """The probabilities of a calibrated classifier that takes its classes to be equally common, and the targets."""
+    targets = np.eye(len(shares))[generator.choice(len(shares), size, p=shares)]
+    odds = np.exp(2 * (2 * targets + generator.normal(size=targets.shape)))
+    return odds / odds.sum(1, keepdims=True), targets
+
+
+def head(classes, **parts):
+    settings = {"multi_label": False} | parts
+    return FittedHead(np.arange(classes), None, None, None, 1, novelty=None, **settings)
+
+
+@pytest.mark.parametrize("several", [False, True])
+@pytest.mark.parametrize("at_random", [False, True])
+def test_counts_beat_counting_labels_and_their_intervals_hold(at_random, several):
+    generator, shares, errors, inside = np.random.default_rng(0), [0.8, 0.15, 0.05], [], []
+    for _ in range(40):
+        held_out = np.array(simulated(shares if at_random else [1 / 3] * 3, 200, generator))
+        sample = np.c_[held_out[1].sum(0), 200 - held_out[1].sum(0)] if at_random else None
+        probabilities, targets = simulated(shares, 2000, generator)
+        own = head(3, held_out=held_out, random_sample=sample, multi_label=several)
+        estimates, low, high = np.array(list(Tally(own, np.split(probabilities, 4)).counts().values())).T
+        true = targets.sum(0)
+        errors.append([np.abs(it - true).sum() for it in (estimates, np.bincount(probabilities.argmax(1)))])
+        inside.append((low <= true) & (true <= high))
+    assert np.mean(errors, 0)[0] < 0.7 * np.mean(errors, 0)[1]
+    assert 0.88 < np.mean(inside) < 1
+
+
+@given(st.sampled_from([2, 3, 7, 201]), st.integers(0, 30), st.integers(0, 9), st.sampled_from([0, 1, 1000]))
+def test_counts_are_whole_numbers_that_add_up_and_lie_in_their_intervals(classes, texts, held, sharpness):
+    generator = np.random.default_rng(texts)
+    probabilities = (sharpness * torch.tensor(generator.normal(size=(texts + held, classes)))).softmax(1).numpy()
+    held_out = np.array([probabilities[:held], np.eye(classes)[generator.choice(classes, held)]]) if held else None
+    counts = Tally(head(classes, held_out=held_out), [probabilities[held:]]).counts().values()
+    assert sum(count.estimate for count in counts) == texts
+    assert all(0 <= count.low <= count.estimate <= count.high <= texts for count in counts)
+
+
+def test_a_classifier_counts_a_pile_by_its_labels(tart):
+    texts, labels = pile([240, 45, 15], 1)
+    counts = FewShotClassifier(tart, class_prior="examples").fit(*pile([48, 9, 3])).counts(pd.Series(texts))
+    assert all(counts[label].low <= size <= counts[label].high < size + 50 for label, size in Counter(labels).items())
+
+
+def test_find_ranks_a_rare_class_first_from_examples_or_words(model):
+    texts, labels = pile([100, 100, 10])
+    finder, true = FewShotClassifier(model), np.array(labels) == "weather"
+    positives = pile([0, 0, 4], 1)[0]
+    for scores in (finder.find(texts, positives), finder.find(texts, description="rain snow wind fog hail the")):
+        assert scores[true].mean() > np.quantile(scores[~true], 0.9)
+    assert_allclose(
+        finder.find(texts[::-1] * 2, positives)[: len(texts)], finder.find(texts, positives)[::-1], atol=1e-5
+    )
+    assert not hasattr(finder, "classes_")
+
+
+def test_negatives_push_their_like_down(tart):
+    texts, labels = pile([40, 40, 40])
+    mixed, finder, fruit = (
+        ["apple bus pear tram", "van fig ship lime"],
+        FewShotClassifier(tart),
+        np.equal(labels, "fruit"),
+    )
+    before, after = (finder.find(texts, mixed, negatives) for negatives in ((), pile([5, 0, 0], 1)[0]))
+    assert after[fruit].mean() < before[fruit].mean() - 0.05
+    assert finder.find([], mixed).shape == (0,)
+    with pytest.raises(ValueError, match="nothing to look for"):
+        finder.find(texts, [" "], mixed)
+
+
+def test_groups_show_the_classes_with_their_sizes_and_words(tart):
+    texts, labels = pile([60, 30, 10], words=12)
+    unfitted = FewShotClassifier(tart)
+    groups = unfitted.groups([*texts, " ", *texts], 3)
+    assert [labels[group.position] for group in groups] == list(TOPICS)
+    assert sum(group.size for group in groups) == 200
+    assert_allclose([group.size for group in groups], [120, 60, 20], atol=12)
+    assert all(set(group.words[:3]) <= set(words) for group, words in zip(groups, TOPICS.values(), strict=True))
+    assert unfitted.suggest(texts, 3).tolist() == [group.position for group in groups]
+    assert [group[:2] for group in unfitted.groups(["fig", "", "FIG", "bus"], 5)] == [(0, 2), (3, 1)]
+    assert unfitted.groups([""]) == []
+
+
+def test_windows_read_the_end_of_a_long_text_and_are_saved(model, tmp_path):
+    texts = ["the and " * 20 + ending * 10 for ending in ("fig pear ", "bus tram ")]
+    with pytest.warns(UserWarning, match="cut at max_length"):
+        assert_allclose(*FewShotClassifier(model).fit(TEXTS, LABELS).predict_proba(texts), atol=1e-6)
+    whole = FewShotClassifier(model, windows=2).fit(TEXTS, LABELS)
+    assert np.abs(np.diff(expected := whole.predict_proba(texts), axis=0)).max() > 1e-3
+    assert_allclose(
+        whole.predict_proba(QUERIES), FewShotClassifier(model).fit(TEXTS, LABELS).predict_proba(QUERIES), atol=1e-5
+    )
+    whole.save_pretrained(tmp_path)
+    assert_allclose(FewShotClassifier.from_pretrained(tmp_path).predict_proba(texts), expected, atol=1e-5)
+    with pytest.raises(ValueError, match="windows must be"):
+        FewShotClassifier(model, windows=17).fit(TEXTS, LABELS)
+
+
+def test_a_long_texts_embedding_is_the_mean_of_its_equal_parts(tart):
+    parts = [" ".join(words * 4) for words in TOPICS.values()]
+    mean = FewShotClassifier(tart).embed(parts).mean(0)
+    joined = FewShotClassifier(tart, max_length=62, windows=3).embed([" ".join(parts)])[0]
+    assert_allclose(joined, mean / np.linalg.norm(mean), atol=1e-5)
+
+
+def test_several_questions_share_one_encoding(tart, classifier, embedded):
+    lengths = [len(text) > 12 for text in TEXTS]
+    asked = {"topic": FewShotClassifier(tart).fit(TEXTS, LABELS), "long": FewShotClassifier(tart).fit(TEXTS, lengths)}
+    asked["other model"] = classifier
+    expected = {name: own.predict(QUERIES).tolist() for name, own in asked.items()}
+    embedded.clear()
+    assert {name: labels.tolist() for name, labels in predict_together(asked, QUERIES).items()} == expected
+    assert sum(embedded) == 2 * len(QUERIES)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_with_other_columns_and_scikit_learns_names(tart, frame):
+    expected = FewShotClassifier(tart).fit(TEXTS, LABELS).predict_proba(QUERIES)
+    train = frame({"id": list(range(9)), "text": TEXTS, "label": LABELS})
+    for fitted in (
+        FewShotClassifier(tart).fit(train),
+        FewShotClassifier(tart).fit(train["text"], y=train["label"]),
+        FewShotClassifier(tart).fit(X=train[["text", "id"]], y=train[["label"]]),
+    ):
+        for test in ({"text": QUERIES}, {"text": QUERIES, "source": ["mail"] * 4}, {"n": [1] * 4, "text": QUERIES}):
+            assert_allclose(fitted.predict_proba(frame(test)), expected, atol=1e-6)
+    assert fitted.score(train["text"], y=LABELS) == fitted.score(train)
+    tags = FewShotClassifier(tart).fit(frame({"text": TEXTS, "label": [[label] for label in LABELS]}))
+    assert tags.examples_[0] == (TEXTS[0], [LABELS[0]])
+    with pytest.warns(UserWarning, match="'text' and 'answer' are read as pairs"):
+        assert (
+            FewShotClassifier(tart).fit(frame({"text": TEXTS, "answer": TEXTS}), LABELS).examples_[0][0]
+            == (TEXTS[0],) * 2
+        )
+    with pytest.raises(TypeError, match="two names for one argument"):
+        fitted.fit(TEXTS, LABELS, y=LABELS)
+
+
+def test_a_fitted_model_and_a_small_checkpoint_with_its_encoder_give_a_fitted_classifier(classifier, encoder, tmp_path):
+    expected = classifier.predict_proba(QUERIES)
+    classifier.model_.save_pretrained(tmp_path, include_encoder=False)
+    offline = FewShotClassifier.from_pretrained(tmp_path, base_encoder=encoder)
+    for other in (offline, FewShotClassifier(classifier.model_), FewShotClassifier.from_pretrained(classifier.model_)):
+        assert other.classes_.tolist() == classifier.classes_.tolist()
+        assert_allclose(other.predict_proba(QUERIES), expected, atol=1e-5)
+    assert offline.fit(TEXTS[:6], LABELS[:6]).classes_.tolist() == ["fruit", "vehicle"]
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_prefix_is_read_before_every_text_and_is_saved(encoder, loaded, tmp_path):
+    model = BertForProtoNet.from_pretrained(encoder) if loaded else encoder
+    prefixed = FewShotClassifier(model, prefix="query: ").fit(TEXTS, LABELS)
+    expected = FewShotClassifier(model).embed([f"query: {text}" for text in QUERIES])
+    prefixed.save_pretrained(tmp_path)
+    assert_allclose(FewShotClassifier.from_pretrained(tmp_path).embed(QUERIES), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_half_precision_gives_nearly_the_same_scores(encoder, loaded):
+    model = BertForProtoNet.from_pretrained(encoder) if loaded else encoder
+    half, full = (FewShotClassifier(model, dtype=it).fit(TEXTS, LABELS) for it in ("float16", None))
+    assert (half.fitted_.model.dtype, full.fitted_.model.dtype) == (torch.float16, torch.float32)
+    assert_allclose(half.predict_proba(QUERIES), full.predict_proba(QUERIES), atol=0.02)

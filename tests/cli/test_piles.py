@@ -1,0 +1,132 @@
+"""Priors, the summary, `find`, the first batch and several label columns, on the command line."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from hf_fewshot import FewShotClassifier
+
+from ..classifier.test_piles import embedded, pile  # noqa: F401
+from ..tiny import LABELS, QUERIES, TEXTS
+from .test_commands import CLASSIFY, rows, run, workspace  # noqa: F401
+from .test_update import load, other, users
+
+PILE = list(dict.fromkeys(pile([100, 30, 20])[0]))
+
+
+def write(name, **columns):
+    pd.DataFrame(columns).to_csv(name, index=False)
+
+
+def confidences(result):
+    assert result.exit_code == 0, result.stderr
+    return [float(row["confidence"]) for row in rows(result.stdout)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "prior"),
+    [
+        (["examples"], "examples"),
+        (["Fruit=70%, vehicle=20", "--class-prior", "weather=10"], {"fruit": 7, "vehicle": 2, "weather": 1}),
+    ],
+)
+def test_classify_and_fit_take_a_prior_and_the_pile_as_python_does(encoder, flags, prior):
+    write("inbox.csv", text=PILE)
+    expected = FewShotClassifier(encoder, class_prior=prior).fit(TEXTS, LABELS, unlabelled=PILE).predict_proba(PILE)
+    options = "--model", encoder, "--class-prior", *flags
+    assert_allclose(confidences(run(*CLASSIFY, *options)), expected.max(1), atol=1e-4)
+    assert run("fit", "examples.csv", "-o", "saved", "--unlabelled", "inbox.csv", *options).exit_code == 0
+    assert_allclose(confidences(run("predict", "saved", "inbox.csv")), expected.max(1), atol=1e-4)
+    plain = FewShotClassifier(encoder, class_prior=prior).fit(TEXTS, LABELS).predict_proba(PILE)
+    assert_allclose(confidences(run(*CLASSIFY, *options, "--no-unlabelled")), plain.max(1), atol=1e-4)
+
+
+def test_notes_and_errors_on_priors_name_the_flag(encoder):
+    texts, labels = pile([30, 3, 3])
+    write("examples.csv", text=texts, label=labels)
+    assert "give --class-prior examples" in run(*CLASSIFY, "--model", encoder).stderr
+    result = run(*CLASSIFY, "--model", encoder, "--class-prior", "sample")
+    assert (result.exit_code, "--class-prior must be examples, equal, or shares" in result.stderr) == (2, True)
+
+
+def test_the_summary_has_examples_predictions_and_estimates_for_the_whole_sheet(encoder):
+    write("sheet.csv", text=TEXTS + PILE, label=LABELS + [""] * len(PILE))
+    result = run("classify", "sheet.csv", "--model", encoder)
+    fitted = FewShotClassifier(encoder).fit(TEXTS, LABELS, unlabelled=TEXTS + PILE)
+    for label, count in fitted.counts(PILE).items():
+        given, predicted = LABELS.count(label), (fitted.predict(PILE) == label).sum()
+        estimate, low, high = (own + given for own in count)
+        assert re.search(rf"^{label} +{given} +{predicted} +{estimate} +{low} to {high}$", result.stderr, re.M)
+    doubtful = (fitted.predict_proba(PILE).max(1) < 0.6).sum()
+    assert result.stderr.endswith(f"confidence below 0.6: {doubtful} of {len(PILE)}.\n")
+
+
+@pytest.mark.parametrize("change", ["added rows", "removed rows", "no pile"])
+def test_corrections_are_found_although_the_pile_has_changed(encoder, change):
+    write("in.csv", text=PILE)
+    command = "--examples", "examples.csv", "--model", encoder, "-o"
+    assert run("classify", "in.csv", *command, "first.csv", *["--no-unlabelled"][: change == "no pile"]).exit_code == 0
+    frame = load("first.csv")
+    row = frame.confidence.astype(float).idxmax()
+    frame.loc[row, "prediction"] = label = other(frame.prediction[row])
+    if change == "added rows":
+        frame = pd.concat([frame, pd.DataFrame({"text": pile([0, 0, 60], 1)[0]})])
+    elif change == "removed rows":
+        frame = frame.drop([it for it in (3, 110) if it != row])
+    frame.to_csv("second.csv", index=False)
+    assert run("classify", "second.csv", "--update", *command, "out.csv").exit_code == 0
+    assert users(load()) == {PILE[row]: label}
+
+
+def test_find_gives_every_row_with_its_score_the_best_first(encoder):
+    write("pile.csv", id=range(len(PILE) + 1), text=["", *PILE])
+    write("wanted.csv", message=QUERIES[2:])
+    Path("unwanted.txt").write_text("bus tram\n")
+    command = "find", "pile.csv", "--model", encoder
+    *ranked, blank = rows(run(*command, "--examples", "wanted.csv", "--negatives", "unwanted.txt").stdout)
+    scores = FewShotClassifier(encoder).find(PILE, QUERIES[2:], ["bus tram"])
+    assert blank == {"id": "0", "text": "", "score": ""}
+    assert [int(row["id"]) - 1 for row in ranked] == (-scores).argsort(kind="stable").tolist()
+    assert_allclose([float(row["score"]) for row in ranked], sorted(scores, reverse=True), atol=1e-4)
+    best = FewShotClassifier(encoder).find(PILE, description="fog").argmax()
+    assert rows(run(*command, "--description", "fog").stdout)[0]["text"] == PILE[best]
+    assert "Say what to look for" in run(*command).stderr
+    assert "has different labels" in run(*command, "--examples", "examples.csv").stderr
+
+
+@pytest.mark.parametrize("more", [{}, {"label": ""}, {"category": "mail"}])
+def test_a_first_batch_can_be_labelled_and_used_as_examples(encoder, more):
+    write("pile.csv", Answer=PILE, **more)
+    assert run("suggest", "pile.csv", "--count", 6, "--model", encoder, "-o", "out.csv").exit_code == 0
+    batch, groups = load(), FewShotClassifier(encoder).groups(PILE, 6)
+    expected = [[PILE[it.position], str(it.size), "/".join(it.words), ""] for it in groups]
+    assert batch[["Answer", "group_size", "group_words", "label"]].to_numpy().tolist() == expected
+    batch.assign(label=["a", "b"] * 3).to_csv("out.csv", index=False)
+    assert len(confidences(run("classify", "pile.csv", "--examples", "out.csv", "--model", encoder))) == len(PILE)
+
+
+def test_two_label_columns_are_two_runs_with_one_encoding(encoder, embedded):  # noqa: F811
+    blanks, moods = [""] * len(PILE), ["", *(["glad", "sad"] * 4)]
+    write("sheet.csv", text=TEXTS + PILE, Topic=LABELS + blanks, mood=moods + blanks)
+    command = "classify", "sheet.csv", "--model", encoder, "--backend", "torch", "--no-label-names", "--top-k", 1
+    result = run(*command, *(both := ("--label-column", "topic", "--label-column", "mood")))
+    assert sum(embedded) == len({*TEXTS, *PILE})
+    for name in ("Topic", "mood"):
+        alone = pd.DataFrame(rows(run(*command, "--label-column", name).stdout)).iloc[:, 3:].add_prefix(f"{name}_")
+        together = pd.DataFrame(rows(result.stdout))[alone.columns]
+        assert together.iloc[:, 0].equals(alone.iloc[:, 0])
+        assert_allclose(*(pd.to_numeric(it.iloc[:, 1]) for it in (together, alone)), atol=2e-4)
+        assert re.search(f"^{name} +examples", result.stderr, re.M)
+    assert "one label column at a time" in run(*command, *both, "--update").stderr
+    assert "only `classify` takes several" in run("fit", "sheet.csv", "-o", "saved", *both).stderr
+
+
+def test_columns_with_the_same_classes_are_one_question_unless_the_flag_says_otherwise(encoder):
+    write("examples.csv", text=TEXTS, food=LABELS, service=LABELS[::-1])
+    command = *CLASSIFY, "--model", encoder, "--label-column", "food", "--label-column", "service"
+    joined = run(*command)
+    assert ("prediction" in rows(joined.stdout)[0], "give --separate-labels" in joined.stderr) == (True, True)
+    assert {"food_prediction", "service_confidence"} <= rows(run(*command, "--separate-labels").stdout)[0].keys()
