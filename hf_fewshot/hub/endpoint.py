@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 WHEEL_FILE = "hf_fewshot-0-py3-none-any.whl"  # Its name never changes, so `requirements.txt` need not either.
 _PACKAGE = Path(__file__).parents[1]
+_SOURCES = (".py", ".md", ".html")
 _TEXTS = {
     "handler.py": "from hf_fewshot.classifier.endpoint import EndpointHandler  # noqa: F401\n",
     "requirements.txt": f"${{HF_MODEL_DIR}}/{WHEEL_FILE}\n",
@@ -32,12 +33,8 @@ def endpoint_files(present: Container[str]) -> dict[str, bytes]:
 
 def _wheel(requirements: list[str]) -> bytes:
     """Without the shipped checkpoints, and the same bytes for the same code."""
-    sources = [*_PACKAGE.glob("*.py"), *(it for it in _PACKAGE.glob("*/**/*") if it.suffix in (".py", ".md", ".html"))]
-    files = {
-        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
-        for path in sorted(sources)
-        if not path.is_relative_to(_PACKAGE / "checkpoints")
-    }
+    paths = {path.relative_to(_PACKAGE.parent): path for path in sorted(_PACKAGE.rglob("*")) if path.suffix in _SOURCES}
+    files = {name.as_posix(): path.read_bytes() for name, path in paths.items() if name.parts[1] != "checkpoints"}
     about = [
         "Metadata-Version: 2.1",
         "Name: hf-fewshot",

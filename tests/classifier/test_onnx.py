@@ -87,7 +87,7 @@ def test_every_encoder_exports(tmp_path, model_type):
 def test_auto_takes_a_large_pile_to_one_kept_graph(method, encoder, calls):
     model = perturb(method.from_pretrained(encoder, seed=11, **SHIPPED_SETTINGS))
     first, second, tuned = (
-        FewShotClassifier(model, backend="auto", device="cpu", tune_steps=steps).fit(TEXTS[start:], LABELS[start:])
+        FewShotClassifier(model, device="cpu", tune_steps=steps).fit(TEXTS[start:], LABELS[start:])
         for start, steps in ((0, 0), (2, 0), (0, 2))
     )
     first.predict(QUERIES)
@@ -126,7 +126,7 @@ def test_auto_stays_on_pytorch_if_the_graph_gives_other_embeddings(encoder, call
     model.encoder.register_forward_hook(
         lambda _, inputs, output: output.flip(1) if inputs[0]["input_ids"].shape[1] > 8 else output
     )
-    classifier = FewShotClassifier(model, backend="auto", device="cpu").fit(TEXTS, LABELS)
+    classifier = FewShotClassifier(model, device="cpu").fit(TEXTS, LABELS)
     probabilities = classifier.predict_proba(PILE)
     np.testing.assert_array_equal(probabilities, classifier.set_params(backend="torch").predict_proba(PILE))
     with pytest.raises(ValueError, match=r"does not run on ONNX Runtime.*other embeddings"):

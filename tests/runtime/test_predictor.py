@@ -1,5 +1,6 @@
 """Exports, as `Predictor` and `hf-fewshot predict` run them."""
 
+import csv
 import json
 import os
 import pickle
@@ -16,10 +17,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from packaging.requirements import Requirement
+from typer.testing import CliRunner
 
 import hf_fewshot
-from hf_fewshot import BertForTART, FewShotClassifier
-from hf_fewshot.runtime.predictor import Predictor
+from hf_fewshot import BertForTART, FewShotClassifier, Predictor
+from hf_fewshot.cli import app
 
 from ..tiny import LABELS, QUERIES, SHIPPED_SETTINGS, TEXTS, WORDS, perturb
 
@@ -50,7 +52,7 @@ def triage(tart, tmp_path_factory):
 
 @pytest.mark.parametrize("labels", [[len(label) for label in LABELS], [[label] for label in LABELS]])
 def test_it_gives_what_the_classifier_does(classifier, labels, tmp_path):
-    predictor = export(classifier.fit(TEXTS, labels), tmp_path)
+    predictor = export(classifier.set_params(class_prior="examples").fit(TEXTS, labels), tmp_path)
     classifier.set_params(backend="torch")
     assert (predictor.classes_.tolist(), predictor.classes_.dtype) == (
         classifier.classes_.tolist(),
@@ -120,7 +122,7 @@ def test_it_runs_offline_in_the_small_install(triage, tmp_path):
     (tmp_path / "hf_fewshot").symlink_to(hf_fewshot.__path__[0])
     script = """
 import importlib.util, json, sys
-from hf_fewshot.runtime.predictor import Predictor
+from hf_fewshot import Predictor
 assert not any(map(importlib.util.find_spec, ["torch", "transformers", "onnx", "sklearn"]))
 predictor = Predictor.from_pretrained(sys.argv[1])
 print(json.dumps([predictor.predict_proba(sys.argv[2:]).tolist(), predictor.novelty(sys.argv[2:]).tolist()]))
@@ -132,6 +134,20 @@ print(json.dumps([predictor.predict_proba(sys.argv[2:]).tolist(), predictor.nove
     probabilities, novelty = json.loads(output)
     assert_allclose(probabilities, classifier.predict_proba(QUERIES), atol=1e-4)
     assert_allclose(novelty, classifier.novelty(QUERIES), atol=1e-3)
+
+
+def test_the_predict_command_needs_no_torch_for_an_export(triage, tmp_path):
+    (tmp_path / "texts.txt").write_text("\n".join(QUERIES))
+    command = ["predict", str(triage[1]), str(tmp_path / "texts.txt"), "--max-novelty", "0.9", "--top-k", "2"]
+    script = "import sys; sys.modules['torch'] = None; from hf_fewshot.cli import app; app()"
+    output = subprocess.check_output([sys.executable, "-c", script, *command], text=True)
+    expected = CliRunner().invoke(app, [*command, "--backend", "torch"]).stdout
+
+    def cells(table):
+        return [float(it) if it[:1].isdigit() else it for row in csv.reader(table.splitlines()) for it in row]
+
+    assert len(output.splitlines()) == 1 + len(QUERIES)
+    assert cells(output) == pytest.approx(cells(expected), abs=2e-3)
 
 
 def test_it_loads_from_the_hub(hub, tart):

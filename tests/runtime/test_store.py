@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hf_fewshot.runtime.store import EmbeddingStore
+from hf_fewshot import EmbeddingStore
 
 
 @settings(max_examples=10)

@@ -1,15 +1,29 @@
 """`hf-fewshot serve`, and the handler for Inference Endpoints."""
 
+import json
+import os
+import re
+import runpy
+import signal
+import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from huggingface_hub import HfApi, snapshot_download
+from typer.testing import CliRunner
 
+import hf_fewshot
 from hf_fewshot import BertForTART, FewShotClassifier
 from hf_fewshot.classifier.inference import Embedder
+from hf_fewshot.cli import app
 from hf_fewshot.serve.app import Limits, create_app
 
 from ..tiny import LABELS, QUERIES, SHIPPED_SETTINGS, TEXTS, perturb
@@ -123,3 +137,65 @@ def test_a_failure_ends_only_its_own_batch(client, monkeypatch):
         with pytest.raises(ZeroDivisionError):
             client.post("/predict", json={"inputs": [["fig"]] * 4})
     assert client.post("/predict", json={"inputs": [["fig"]] * 4}).is_success
+
+
+def test_the_command_serves_exports_on_the_loopback_without_torch_and_logs_no_text(classifiers, tmp_path):
+    for name in ("topic", "tags"):
+        classifiers[name].set_params(backend="onnx").save_pretrained(tmp_path / name)
+    script = "import sys; sys.modules['torch'] = None; from hf_fewshot.cli import app; app()"
+    command = [sys.executable, "-c", script, "serve", tmp_path / "topic", f"other={tmp_path / 'tags'}", "--port", "0"]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "env": os.environ | {"HF_FEWSHOT_TOKEN": "key"}}
+    with subprocess.Popen(command, text=True, **options) as server:
+        try:
+            (address,) = re.findall(r"Serving topic, other at (http://127.0.0.1:\d+)", server.stdout.readline())
+            with httpx.Client(base_url=address, trust_env=False, timeout=30) as client:
+                assert client.post("/predict?snow", json={"inputs": "snow"}).status_code == 401
+                answer = client.post("/predict/other", json={"inputs": "snow"}, headers={"Authorization": "Bearer key"})
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert server.stdout.read().strip() == ""
+    assert_scores([answer.json()], classifiers["tags"], ["snow"])
+
+
+def test_the_commands_mistakes_are_named_before_anything_loads(tmp_path):
+    (tmp_path / "config.json").touch()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, message in [
+            ([tmp_path], "Two classifiers are called"),
+            (["--token", ""], "must not be empty"),
+            (["--port", taken.getsockname()[1]], "Cannot listen on 127.0.0.1"),
+        ]:
+            result = CliRunner().invoke(app, list(map(str, ["serve", tmp_path, *arguments])))
+            assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_pushed_classifier_runs_as_inference_endpoints_runs_it(hub, classifiers, tmp_path):
+    classifiers["topic"].push_to_hub("topic")
+    folder = snapshot_download("me/topic", local_dir=tmp_path / "repository")
+    environment = os.environ | {"HF_MODEL_DIR": str(folder)}
+    install = [
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+        "--target",
+        "installed",
+        "-r",
+        "repository/requirements.txt",
+    ]
+    subprocess.run([sys.executable, "-m", "pip", *install], cwd=tmp_path, env=environment, check=True)
+    installed, package = tmp_path / "installed/hf_fewshot", Path(hf_fewshot.__path__[0])
+    for module in (path.relative_to(package) for path in package.rglob("*.py") if "checkpoints" not in path.parts):
+        assert (installed / module).read_bytes() == (package / module).read_bytes()
+
+    handler = runpy.run_path(f"{folder}/handler.py")["EndpointHandler"](str(folder))
+    requests = [{"inputs": "fig"}, {"inputs": QUERIES}, {"inputs": {"text": "fig"}, "parameters": {"top_k": 1}}]
+    one, many, best = json.loads(json.dumps(list(map(handler, requests))))
+    assert_scores([one, *many], classifiers["topic"], ["fig", *QUERIES])
+    assert best == one[:1]
+
+    HfApi().upload_file(path_or_fileobj=b"# mine", path_in_repo="handler.py", repo_id="me/topic")
+    classifiers["tags"].push_to_hub("topic")
+    snapshot_download("me/topic", local_dir=tmp_path / "again")
+    assert (tmp_path / "again/handler.py").read_text() == "# mine"

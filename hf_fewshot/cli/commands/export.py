@@ -40,3 +40,5 @@ def export(
         write_export(loaded.fitted_.model, graph, staged)
     size = (path := folder / GRAPH_FILE).expanduser().stat().st_size
     note(f"Wrote {path}, {size / 1e6:.0f} MB, with its tokenizer.json, labels.json and {HEAD_FILE}.")
+    if loaded.fitted_.model.config.windows > 1:
+        note("`predict`, `serve` and `Predictor` read all windows of a long text. The graph by itself reads the first.")
