@@ -4,6 +4,7 @@ import pickle
 import random
 import warnings
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from transformers import pipeline
 
 from hf_fewshot import BertForProtoNet, BertForTART, FewShotClassifier, predict_together
 from hf_fewshot.modeling.encoder.text_encoder import TextEncoder
+from hf_fewshot.modeling.heads.evidence import Evidence
 from hf_fewshot.runtime.counts import Tally
 from hf_fewshot.runtime.head import FittedHead
 
@@ -63,7 +65,8 @@ def test_the_examples_prior_favours_the_common_class_wherever_the_classifier_is_
     examples = pile([30, 3, 3], words=1)
     equal, sampled = (FewShotClassifier(model, class_prior=it).fit(*examples) for it in ("equal", "examples"))
     texts = pile([10, 10, 10], 1, words=1)[0]
-    assert (expected := sampled.predict_proba(texts))[:, 0].mean() > equal.predict_proba(texts)[:, 0].mean() + 0.05
+    expected = sampled.predict_proba(texts)
+    assert expected[:, 0].mean() > equal.predict_proba(texts)[:, 0].mean() + 0.05
     sampled.save_pretrained(tmp_path, include_examples=True)
     loaded = FewShotClassifier.from_pretrained(tmp_path)
     assert_allclose(loaded.predict_proba(texts), expected, atol=1e-5)
@@ -123,16 +126,23 @@ def test_bad_weights_are_named(tart, weights):
         FewShotClassifier(tart).fit(TEXTS, LABELS, sample_weight=weights)
 
 
-def test_unlabelled_texts_help_and_only_as_a_set(tart):
-    texts, labels = pile([60, 60, 60])
-    gains = []
-    for seed in range(4):
-        examples = pile([1, 1, 1], seed, words=2)
-        plain, helped = (FewShotClassifier(tart).fit(*examples, unlabelled=it) for it in (None, texts))
-        gains.append(helped.score(texts, labels) - plain.score(texts, labels))
-    assert np.mean(gains) > 0.02
-    again = FewShotClassifier(tart).fit(*examples, unlabelled=["", *reversed(texts), *texts])
-    assert_allclose(again.predict_proba(QUERIES), helped.predict_proba(QUERIES), atol=1e-6)
+@pytest.mark.parametrize("method", [BertForProtoNet, BertForTART])
+def test_unlabelled_points_bring_one_shot_prototypes_closer_to_the_true_means(method, encoder):
+    model, generator = method.from_pretrained(encoder), torch.Generator().manual_seed(0)
+    means, errors = torch.eye(3, 16), []
+    for _ in range(10):
+        points = means[[0, 1, 2] + [0] * 200 + [1] * 70 + [2] * 30] + 0.2 * torch.randn(303, 16, generator=generator)
+        evidence = Evidence.of(points[:3], torch.eye(3))
+        heads = model.fit_head(evidence), model.fit_head(replace(evidence, unlabelled=points[3:]))
+        errors.append([(own.centers - means).norm(dim=1).tolist() for own in heads])
+    without, with_pile = np.mean(errors, 0)
+    assert (with_pile < without / 2).all()
+
+
+def test_unlabelled_texts_count_as_a_set(tart):
+    texts = pile([200, 200, 200])[0]
+    fits = (FewShotClassifier(tart).fit(TEXTS, LABELS, unlabelled=it) for it in (texts, ["", *texts[::-1], *texts]))
+    assert_allclose(*(fitted.predict_proba(QUERIES) for fitted in fits), atol=1e-6)
 
 
 def test_the_pile_changes_scores_for_good_and_none_of_its_words_is_saved(model, tmp_path):
@@ -176,7 +186,7 @@ def head(classes, **parts):
 @pytest.mark.parametrize("at_random", [False, True])
 def test_counts_beat_counting_labels_and_their_intervals_hold(at_random, several):
     generator, shares, errors, inside = np.random.default_rng(0), [0.8, 0.15, 0.05], [], []
-    for _ in range(40):
+    for _ in range(200):
         held_out = np.array(simulated(shares if at_random else [1 / 3] * 3, 200, generator))
         sample = np.c_[held_out[1].sum(0), 200 - held_out[1].sum(0)] if at_random else None
         probabilities, targets = simulated(shares, 2000, generator)
@@ -232,13 +242,13 @@ def test_negatives_push_their_like_down(tart):
 
 
 def test_groups_show_the_classes_with_their_sizes_and_words(tart):
-    texts, labels = pile([60, 30, 10], words=12)
+    labels = ["fruit"] * 60 + ["vehicle"] * 30 + ["weather"] * 10
+    texts = [" ".join(random.Random(row).sample(TOPICS[label] * 4, 20)) for row, label in enumerate(labels)]
     unfitted = FewShotClassifier(tart)
     groups = unfitted.groups([*texts, " ", *texts], 3)
     assert [labels[group.position] for group in groups] == list(TOPICS)
-    assert sum(group.size for group in groups) == 200
-    assert_allclose([group.size for group in groups], [120, 60, 20], atol=12)
-    assert all(set(group.words[:3]) <= set(words) for group, words in zip(groups, TOPICS.values(), strict=True))
+    assert [group.size for group in groups] == [120, 60, 20]
+    assert all(set(group.words) == set(words) for group, words in zip(groups, TOPICS.values(), strict=True))
     assert unfitted.suggest(texts, 3).tolist() == [group.position for group in groups]
     assert [group[:2] for group in unfitted.groups(["fig", "", "FIG", "bus"], 5)] == [(0, 2), (3, 1)]
     assert unfitted.groups([""]) == []
@@ -249,7 +259,8 @@ def test_windows_read_the_end_of_a_long_text_and_are_saved(model, tmp_path):
     with pytest.warns(UserWarning, match="cut at max_length"):
         assert_allclose(*FewShotClassifier(model).fit(TEXTS, LABELS).predict_proba(texts), atol=1e-6)
     whole = FewShotClassifier(model, windows=2).fit(TEXTS, LABELS)
-    assert np.abs(np.diff(expected := whole.predict_proba(texts), axis=0)).max() > 1e-3
+    expected = whole.predict_proba(texts)
+    assert np.abs(np.diff(expected, axis=0)).max() > 1e-3
     assert_allclose(
         whole.predict_proba(QUERIES), FewShotClassifier(model).fit(TEXTS, LABELS).predict_proba(QUERIES), atol=1e-5
     )
