@@ -82,8 +82,9 @@ def _guess(sample: Sequence[Row], rows: list[Cells], columns: Columns) -> Header
             return not stray(index) or (columns.header is not False and _votes(rows[index:]) >= 0)
         return plain and len(rows[index]) > 1 and _votes(rows[index:]) >= 0 and not stray(index)
 
+    given = [name for name in columns.text or columns.names if not name.strip().isdecimal()]  # An id may be 2 too.
     for index in (*starts, *top):
-        if names(index, columns.text or columns.names) and (index in starts or not stray(index)):
+        if names(index, given) and (index in starts or not stray(index)):
             return Header(index, BY_FLAG)
     searched = {None: (*starts, *top), True: starts, False: starts[:1]}[columns.header]
     if (found := next(filter(sure, searched), None)) is not None:

@@ -146,7 +146,7 @@ def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Ro
     """The table with more columns, which are computed a chunk at a time. If a name is taken, they all get a number."""
     taken = {name.strip().casefold() for name in table.header}
     suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
-    suffix = next(suffix for suffix in suffixes if not any(column.name + suffix in taken for column in new))
+    suffix = next(suffix for suffix in suffixes if not any((it.name + suffix).casefold() in taken for it in new))
     new = [replace(column, name=column.name + suffix, added=True) for column in new]
     if suffix:
         names = " and ".join(column.name for column in new)

@@ -296,3 +296,11 @@ def test_row_numbers_are_a_spreadsheets(start, numbers, tmp_path):
     (path := tmp_path / "rows.csv").write_text(f'{start}text,label\n"one\ntwo\r\nthree",a\n\n"four\nfive",b\nsix,a\n')
     table = read_table(path, Columns())
     assert [table.row_number(row.place) for row in table.rows()] == numbers
+
+
+def test_a_column_that_is_chosen_by_number_does_not_make_an_id_the_header(tmp_path):
+    (path := tmp_path / "ids.csv").write_text(
+        "id,Details,Details\n1,the fig is ripe,x\n2,the bus is late,y\n3,it is cold,x\n"
+    )
+    table = read_table(path, Columns(("2",)))
+    assert (table.header, table.size) == (["id", "Details", "Details"], 3)

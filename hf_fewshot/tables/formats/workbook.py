@@ -47,8 +47,8 @@ class _ExcelBook:
         self.visible = {title: sheet.sheet_state == "visible" for title, sheet in self._sheets.items()}
 
     def _load(self, data_only: bool) -> dict[str, Any]:
-        # openpyxl warns of every style and extension that it does not know.
-        with _readable(self.name), warnings.catch_warnings(action="ignore"):
+        with _readable(self.name), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # openpyxl warns of every style and extension that it does not know.
             book = load_workbook(BytesIO(self._content), read_only=True, data_only=data_only, keep_links=False)
         return {sheet.title: sheet for sheet in book.worksheets}
 
