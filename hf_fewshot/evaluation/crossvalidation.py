@@ -64,7 +64,7 @@ def _cross_validate(
             for rows in held.split(_PART_SIZE):
                 yield model.logits(evidence.embeddings[rows], head).cpu(), evidence.members.select(rows).matrix()
 
-    for probabilities, true in held_out_probabilities(logits(), evidence.multi_label):
+    for probabilities, true in held_out_probabilities(logits(), evidence.multi_label, evidence.log_prior):
         yield true.numpy(), probabilities.numpy()
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy.stats import binomtest
-from sklearn.utils.validation import check_is_fitted
 
 from ..classifier import FewShotClassifier
 from ..classifier.fitting import EmbeddedExamples
@@ -18,6 +17,7 @@ from ..classifier.validation import check_examples
 from ..hub.staging import check_file_destination, staged_file
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Text
+from ..runtime.store import find_store
 from .audit import find_repeats, find_suspects
 from .crossvalidation import held_out
 from .findings import ClassScore, Confusion, Coverage, Findings, Mistake
@@ -53,17 +53,17 @@ class Report(Findings):
 
 def evaluate(classifier: FewShotClassifier, texts: Any = None, labels: Any = None) -> Report:
     """Score a fitted classifier on test texts, given as to `fit`, or else on its examples by cross-validation."""
-    check_is_fitted(classifier)
+    classes = classifier.classes_.tolist()  # A classifier that was given a fitted model has `fitted_` from here on.
     model, tested = classifier.fitted_.model, texts is not None or labels is not None
     if not tested and model.config.tuned:
         raise ValueError("The adapters were tuned on the examples, so these cannot test them. Give test texts.")
     outcome, mistakes = None, []
     if tested:
-        texts, labels = check_examples(texts, labels, by_name=isinstance(classifier.classes_.item(0), str))
-        labeller = classifier.fitted_.labeller(classifier.backend)
+        texts, labels = check_examples(texts, labels, by_name=isinstance(classes[0], str))
+        labeller = classifier.fitted_.labeller(classifier.backend, find_store(classifier.keep_embeddings))
         outcome = compare(labeller, texts, labels, classifier.progress)
         mistakes = _mistakes(outcome, texts, labeller.head.multi_label)
-    if outcome and outcome.true.nnz and not outcome.true[:, : (known := len(classifier.classes_))].nnz:
+    if outcome and outcome.true.nnz and not outcome.true[:, : (known := len(classes))].nnz:
         raise ValueError(
             f"No test label is a known class. The test texts have labels such as {outcome.classes[known]!r}, "
             f"and the classes are such as {outcome.classes[0]!r}."

@@ -1,7 +1,7 @@
 """`hf-fewshot evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,7 +13,7 @@ from ...tables.labels import like_classes
 from ...tables.reading import read_table
 from .. import options
 from ..checks import check_inputs, check_separator, is_saved
-from ..inputs import show_classes
+from ..inputs import check_one_question, show_classes
 from ..learning import learn, load_fitted
 from ..messages import note, printable
 from ..output import print_table
@@ -35,6 +35,7 @@ def evaluate(
     label_names: options.LabelNames = True,
     descriptions: options.Descriptions = None,
     classes: options.Classes = None,
+    class_prior: options.ClassPrior = None,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
@@ -48,6 +49,8 @@ def evaluate(
         str | None, Option("--test-sheet", "--test-split", help="The same for --test.", show_default=False)
     ] = None,
     max_length: options.MaxLength = None,
+    windows: options.Windows = None,
+    prefix: options.Prefix = None,
     device: options.Device = None,
 ) -> None:
     """Estimate the accuracy, and find confused classes and doubtful examples."""
@@ -67,13 +70,14 @@ def evaluate(
         header_rows,
     )
     saved = is_saved(examples)
-    if saved and (model or descriptions or classes or not label_names):
+    if saved and (model or descriptions or classes or class_prior or prefix is not None or not label_names):
         raise ValueError(
             f"{examples} is fitted already, so the options on how to learn do not apply. Give its examples."
         )
     support = queries = example_rows = test_rows = None
     if not saved:
-        fields = Fields(read_table(examples, columns, sheet), columns, labelled=True)
+        check_one_question(table := read_table(examples, columns, sheet), columns)
+        fields = Fields(table, columns, labelled=True)
         support, example_rows = all_examples(fields, limited=True), fields.example_rows()
         show_classes(support, classes)
     if test is not None or test_sheet is not None:
@@ -84,12 +88,12 @@ def evaluate(
         fields = Fields(table, columns, labelled=True)
         queries, test_rows = all_examples(fields, fewest_classes=1), fields.example_rows()
         show_classes(queries, title="Test texts by class")
+    settings: dict[str, Any] = {"max_length": max_length, "windows": windows, "device": device}
     if support is None:
-        classifier = load_fitted(examples, max_length=max_length, device=device)
+        classifier = load_fitted(examples, **settings)
     else:
-        classifier = learn(
-            support, model, descriptions, classes, label_names=label_names, max_length=max_length, device=device
-        )
+        settings |= {"label_names": label_names, "class_prior": class_prior, "prefix": prefix}
+        classifier = learn(support, model, descriptions, classes, **settings)
 
     from ...evaluation.report import evaluate as assess
     from ...evaluation.sections import sections
