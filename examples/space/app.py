@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 MODEL = None  # the default, or a shipped name or Hub id
+WORK = Path(os.environ.get("WORK_FOLDER", "~/hf-fewshot-work")).expanduser()  # where visitors' work is kept
 
 with TemporaryDirectory() as folder:
     # The package comes from the wheel beside this file. It is pure Python, so unpacking installs it.
@@ -19,6 +20,7 @@ with TemporaryDirectory() as folder:
     from hf_fewshot.demo.server import load_learner, serving, wait
 
     # A Space says where to listen in GRADIO_SERVER_NAME. Elsewhere it is the loopback address.
-    with serving(load_learner(MODEL), os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1"), None) as demo:
+    host = os.environ.get("GRADIO_SERVER_NAME", "127.0.0.1")
+    with serving(load_learner(MODEL), host, None, folder=WORK) as demo:
         print(f"The demo is at {demo.local_url}", flush=True)
         wait(demo)

@@ -7,45 +7,50 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..tables.formats.arrow import unpacked_sizes
 
-MEGABYTES = 5
-UNPACKED_MEGABYTES = 20
-ROWS = 5_000
-LINES = 50_000  # A row may span lines, and a workbook may have other sheets.
-COLUMNS = 200
-CLASSES = 100
 LABEL_CHARACTERS = 100
+
+
+class Limits(NamedTuple):
+    megabytes: int
+    unpacked_megabytes: int
+    rows: int
+    lines: int  # A row may span lines, and a workbook may have other sheets.
+    columns: int
+    classes: int
+    files: int
+    embedding_megabytes: int  # that are kept on disk
+
+
+OWNER = Limits(200, 1000, 200_000, 2_000_000, 1000, 500, 1000, 2000)
+GUEST = Limits(5, 20, 5000, 50_000, 200, 100, 5, 50)
 
 
 def check(name: str, amount: float, limit: int, unit: str) -> None:
     if amount > limit:
-        raise too_large(name, limit, unit)
+        raise ValueError(f"{name} has more than {limit:,} {unit}, this page's limit. The command line takes more.")
 
 
-def too_large(name: str, limit: int = MEGABYTES, unit: str = "MB") -> ValueError:
-    return ValueError(f"{name} has more than {limit:,} {unit}, this page's limit. The command line takes more.")
-
-
-def check_file(path: Path) -> None:
+def check_file(name: str, content: bytes, limits: Limits) -> None:
     """Damage is left for the reader to describe."""
-    check(path.name, path.stat().st_size / 1e6, MEGABYTES, "MB")
+    check(name, len(content) / 1e6, limits.megabytes, "MB")
     size = lines = 0
     with suppress(EOFError, OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error, pa.ArrowException):
-        for more_bytes, more_lines in _parts(path):
-            check(path.name, (size := size + more_bytes) / 1e6, UNPACKED_MEGABYTES, "MB when unpacked")
-            check(path.name, lines := lines + more_lines, LINES, "lines or items")
+        for more_bytes, more_lines in _parts(name, content, limits):
+            check(name, (size := size + more_bytes) / 1e6, limits.unpacked_megabytes, "MB when unpacked")
+            check(name, lines := lines + more_lines, limits.lines, "lines or items")
 
 
-def _parts(path: Path) -> Iterator[tuple[int, int]]:
+def _parts(name: str, content: bytes, limits: Limits) -> Iterator[tuple[int, int]]:
     """The bytes and lines of each part of a file. A size comes before the work of unpacking that much."""
-    if (content := path.read_bytes()).startswith(b"\x1f\x8b"):
-        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(UNPACKED_MEGABYTES * 10**6 + 1)
+    if content.startswith(b"\x1f\x8b"):
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.unpacked_megabytes * 10**6 + 1)
         yield len(content), 0
     if content.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -54,9 +59,9 @@ def _parts(path: Path) -> Iterator[tuple[int, int]]:
             with archive.open(member) as file:
                 yield 0, file.read(member.file_size).count(b"row>")
     elif content.startswith(b"PAR1"):
-        check(path.name, pq.read_metadata(io.BytesIO(content)).num_rows, ROWS, "rows")
+        check(name, pq.read_metadata(io.BytesIO(content)).num_rows, limits.rows, "rows")
         for size in unpacked_sizes(io.BytesIO(content)):
-            check(path.name, size / 1e6, UNPACKED_MEGABYTES, "MB when unpacked")
+            check(name, size / 1e6, limits.unpacked_megabytes, "MB when unpacked")
     else:
         yield 0, max(content.count(b"\n"), content.count(b"\r"), _json_items(content))
 

@@ -1,9 +1,7 @@
 """Errors and notes as messages for the one visitor whose work raised them."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
 
 from ..hub.shipped import MULTILINGUAL_MODEL
 from ..notes import InputError, Note, listening
@@ -16,6 +14,7 @@ _ADVICE = {
     "encoding": "If that is wrong, set “Encoding” under Reading options.",
     "header rows": "",
     "several labels": "This page gives a text one label. The command line can give several.",
+    "joined labels": "",
     "long cell": "Choose another format.",
     "sheet": "Choose one with “Sheet” under Reading options.",
     "no text column": "Name it with “Text column” under Reading options.",
@@ -23,21 +22,21 @@ _ADVICE = {
     "several text columns": "Choose one with “Text column” under Reading options.",
     "several label columns": "Choose one with “Label column” under Reading options.",
 }
-_WORKING = threading.Lock()
+_SILENT = {"columns", "plain csv"}  # The page shows the first, and has no need of the second.
 
 
-class Message(NamedTuple):
-    kind: Literal["note", "error"]
-    text: str
-
-
-def message(kind: Literal["note", "error"], cause: object) -> Message:
-    cause = cause.note if isinstance(cause, InputError) else cause
-    return Message(kind, cause.worded(_ADVICE) if isinstance(cause, Note) else str(cause))
+def worded(cause: Note | Exception) -> str:
+    own = cause.note if isinstance(cause, InputError) else cause
+    return own.worded(_ADVICE) if isinstance(own, Note) else str(own)
 
 
 @contextmanager
-def noting(messages: list[Message]) -> Iterator[None]:
-    """Add this thread's notes to `messages`. One thread is inside at a time, which bounds the memory in use."""
-    with _WORKING, listening(lambda note: messages.append(message("note", note))):
+def noting(notes: list[str]) -> Iterator[None]:
+    """Add this thread's notes to `notes`, each once."""
+
+    def add(note: Note) -> None:
+        if note.kind not in _SILENT and worded(note) not in notes:
+            notes.append(worded(note))
+
+    with listening(add):
         yield

@@ -1,88 +1,109 @@
-"""Serve the page, with all that Gradio would send elsewhere or share among visitors turned off."""
+"""Serve the page."""
 
 import os
+import socket
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import gradio as gr
+import uvicorn
 
-from ..classifier import FewShotClassifier
-from ..classifier.readability import default_model
-from ..hub.shipped import DEFAULT_MODEL
-from ..modeling import FewShotModel
-from . import limits
-from .page import build_page
-from .sheet import Learner
+from .app import build_app
+from .learner import Learn, Learner
+from .visitors import Visitors
 
-_FONT = gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700))  # It comes with Gradio.
-_VISITS = 200  # Past this, the one that has been idle longest is dropped.
+_PORTS = range(7860, 7960)
+_SWEEP_SECONDS = 600
+
+
+class Page:
+    """A server that runs in threads of its own."""
+
+    def __init__(self, visitors: Visitors, listener: socket.socket) -> None:
+        host, port = listener.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.local_url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+        self.visitors, self._closed = visitors, threading.Event()
+        settings = uvicorn.Config(
+            build_app(visitors), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3
+        )
+        self._server = uvicorn.Server(settings)
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        visitors.expire()
+        self._thread.start()
+        threading.Thread(target=self._sweep, daemon=True).start()
+        while self.is_running and not self._server.started:
+            time.sleep(0.01)
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def owner_url(self, file: Path | None = None) -> str:
+        """The address with the owner's key. With a `file`, that is loaded, and the address opens it."""
+        if not (key := self.visitors.owner_key):
+            raise ValueError("This page has no owner.")
+        if file is None:
+            return f"{self.local_url}#key={key}"
+        return f"{self.owner_url()}&file={self.visitors.add(self.visitors.find(key), file.name, file.read_bytes())}"
+
+    def close(self, verbose: bool = False) -> None:
+        """`verbose` is taken for programs that were written for version 0.1."""
+        self._closed.set()
+        self._server.should_exit = True
+        self._thread.join()
+        self.visitors.close()
+
+    def _sweep(self) -> None:
+        while not self._closed.wait(_SWEEP_SECONDS):
+            with suppress(OSError):  # The next sweep tries again.
+                self.visitors.expire()
 
 
 def load_learner(model: str | os.PathLike[str] | None) -> Learner:
-    """A model is loaded once, and all fits share it. With no `model`, each takes the one for its texts' language."""
-
-    def load(name: str | os.PathLike[str]) -> FewShotModel:
-        return FewShotClassifier(name).fit(["one", "two"], [1, 2]).fitted_.model
-
-    first, shipped = load(model or DEFAULT_MODEL), cache(load)
-
-    def learn(texts: list[Any], labels: list[Any]) -> FewShotClassifier:
-        chosen = first if model or (name := default_model(texts)) == DEFAULT_MODEL else shipped(name)
-        return FewShotClassifier(chosen).fit(texts, labels)
-
-    return learn
+    """A model is loaded once, and all fits share it. With no `model`, each file gets the one for its language."""
+    return Learner.load(model)
 
 
 @contextmanager
-def serving(learn: Learner, host: str, port: int | None) -> Iterator[gr.Blocks]:
-    """The page, which is served at its `local_url`. Without a `port`, it takes the first free one from 7860."""
-    with _private_cache():
-        page = build_page(learn)
-        try:
-            page.launch(
-                server_name=host,
-                server_port=port,
-                prevent_thread_lock=True,
-                quiet=True,
-                max_file_size=limits.MEGABYTES * 10**6,
-                state_session_capacity=_VISITS,
-                theme=gr.themes.Default(primary_hue="indigo", font=[_FONT, "sans-serif"]),
-                css_paths=Path(__file__).with_name("page.css"),
-                footer_links=[],
-                share=False,
-                enable_monitoring=False,
-                run_history=False,
-                mcp_server=False,
-                ssr_mode=False,
-                pwa=False,
-            )
-        except OSError as error:
-            where = host if port is None else f"{host}, port {port}"
-            raise OSError(f"Cannot listen on {where}: it is in use, or is not an address of this machine.") from error
-        try:
-            yield page
-        finally:
-            page.close(verbose=False)
+def serving(
+    learn: Learn,
+    host: str,
+    port: int | None,
+    *,
+    folder: Path | None = None,
+    with_owner: bool = False,
+) -> Iterator[Page]:
+    """The page, which is served at its `local_url`.
+
+    Args:
+        learn: From `load_learner`. Of any other function, the page takes the model and settings of what it returns.
+        port: By default, the first free one from 7860.
+        folder: Where the work is kept. By default it is deleted when the server stops.
+        with_owner: Whether the page's `owner_url` gives higher limits, and work that does not expire.
+    """
+    learner = learn if isinstance(learn, Learner) else Learner(learn)
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        folder = folder or Path(stack.enter_context(TemporaryDirectory(prefix="hf-fewshot-demo-")))
+        yield stack.enter_context(closing(Page(Visitors(folder.absolute(), learner, with_owner), listener)))
 
 
-def wait(page: gr.Blocks) -> None:
-    """Until an interrupt. Gradio's own wait then takes seconds to stop if a tab is open."""
+def wait(page: Page) -> None:
+    """Until an interrupt."""
     while page.is_running:
-        time.sleep(1)
+        time.sleep(0.5)
 
 
-@contextmanager
-def _private_cache() -> Iterator[None]:
-    """Gradio's usual folder for uploads and downloads is open to the machine's other users and Gradio apps."""
-    before = os.environ.get("GRADIO_TEMP_DIR", "")
-    with TemporaryDirectory(prefix="hf-fewshot-demo-") as folder:
-        os.environ["GRADIO_TEMP_DIR"] = str(Path(folder).resolve())
-        try:
-            yield
-        finally:
-            os.environ["GRADIO_TEMP_DIR"] = before
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for own in _PORTS if port is None else [port]:
+        with suppress(OSError):
+            listener = socket.create_server((host.strip("[]"), own), family=family)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each answer waits 40 ms.
+            return listener
+    where = host if port is None else f"{host}, port {port}"
+    raise OSError(f"Cannot listen on {where}: it is in use, or is not an address of this machine.")

@@ -1,40 +1,56 @@
-"""A visit as HTML. Everything that a visitor supplies is escaped here, and reaches the page in no other way."""
+"""What the browser is told about an open file. It goes as JSON, and the page shows every string of it as text."""
 
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
-
-from jinja2 import Environment, StrictUndefined
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
 
 from ..tables.cells import shortened
-from . import limits
-from .sheet import LIKELIEST, Prediction, Sheet
-from .visit import Visit
+from .downloads import formats
+from .listing import basis
+from .work import Work
 
-_SHOWN_CHARACTERS = 1000
-_ENVIRONMENT = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-_TEMPLATE = _ENVIRONMENT.from_string(Path(__file__).with_name("view.html").read_text("utf-8"))
+_SHOWN_CHARACTERS, _NOTES = 5000, 8
 
 
-class Line(NamedTuple):
-    row: int
-    texts: list[str]  # two for a pair
-    label: str | None
-    prediction: Prediction | None
-    choices: list[str]
+def view(work: Work, places: Iterable[int]) -> dict[str, Any]:
+    """Guesses and estimates are those of the last labels that were learned, until the stage is "ready"."""
+    known = {"name": work.name, "revision": work.settings["revision"], "reading": asdict(work.reading)}
+    if work.problem:
+        return known | {"problem": work.problem}
+    sheet, labels, pile = work.sheet, work.labels, work.pile
+    progress = pile.progress  # It is read first, so that what follows is no older than it says.
+    forecast, estimates = pile.forecast, pile.estimates
+    counts = {name: count._asdict() for name, count in forecast.counts.items()} if forecast else {}
+    return known | {
+        "sheet": sheet.title,
+        "size": work.size,
+        "labelled": len(labels.by_row),
+        "classes": [{"name": it, "examples": labels.sizes[it], "count": counts.get(it)} for it in labels.classes],
+        "accuracy": estimates and estimates.accuracy,
+        "classPrior": work.settings.get("class_prior"),
+        "progress": progress._asdict(),
+        "basis": basis(pile),
+        "steps": work.next_steps,
+        "doubt": sheet.doubt and sheet.doubt._asdict(),
+        "offer": work.offer and {"name": work.offer["name"], "rows": len(work.offer["labels"])},
+        "notes": [shortened(note, 2000) for note in [*work.notes[:_NOTES], *pile.notes[:_NOTES]]],
+        "formats": formats(work),
+        "rows": [_row(work, sheet.indices[place]) for place in places if place in sheet.indices],
+    }
 
 
-def render(visit: Visit) -> str:
-    lines = list(_lines(visit.sheet, visit.shown)) if visit.sheet else []
-    html = _TEMPLATE.render(visit=visit, sheet=visit.sheet, lines=lines, limits=limits)
-    return html.encode(errors="replace").decode()  # JSON files can hold lone surrogates, and a response cannot.
-
-
-def _lines(sheet: Sheet, rows: list[int]) -> Iterator[Line]:
-    """A row offers its own class, then its likeliest, then the commonest."""
-    labels, commonest = sheet.labels, [label for label, _ in sheet.classes.most_common()]
-    for row in rows:
-        text, label, prediction = sheet.texts[row], labels.get(row), sheet.predictions.get(row)
-        offered = dict.fromkeys(filter(None, [label, *(prediction.labels if prediction else ()), *commonest]))
-        texts = [shortened(part, _SHOWN_CHARACTERS) for part in ([text] if isinstance(text, str) else text)]
-        yield Line(row, texts, label, prediction, sorted(list(offered)[:LIKELIEST]))
+def _row(work: Work, row: int) -> dict[str, Any]:
+    pile, classes, text = work.pile, work.labels.sizes, work.sheet.texts[row]
+    forecast, estimates, group = pile.forecast, pile.estimates, pile.batch.get(row)
+    likeliest = forecast.likeliest(row) if forecast else []
+    is_guessed = forecast and row not in work.labels.by_row and likeliest[0] in classes
+    return {
+        "place": work.sheet.places[row],
+        "number": work.sheet.number(row),
+        "texts": [shortened(part, _SHOWN_CHARACTERS) for part in ([text] if isinstance(text, str) else text)],
+        "label": work.labels.by_row.get(row),
+        "likeliest": [label for label in likeliest if label in classes],
+        "confidence": float(forecast.confidence[row]) if forecast and is_guessed else None,
+        "looksLike": estimates and estimates.suspects.get(row),
+        "group": group and {"size": group.size, "words": group.words},
+    }

@@ -2,9 +2,11 @@ import socket
 
 import pytest
 
-from hf_fewshot.demo.server import load_learner
+from hf_fewshot.demo.server import load_learner, serving
 
 from ..tiny import LABELS, QUERIES, TEXTS
+from .client import Client
+from .files import as_csv
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +42,25 @@ def only_own_server(port, monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", lambda *given, **more: check(given) or look_up(*given, **more))
     yield
     assert refused == []
+
+
+@pytest.fixture
+def server(learn, port, tmp_path, only_own_server):
+    with serving(learn, "127.0.0.1", port, folder=tmp_path / "work", with_owner=True) as page:
+        yield page
+
+
+@pytest.fixture
+def owner(server):
+    return Client(server.local_url, server.visitors.owner_key)
+
+
+@pytest.fixture
+def guest(server):
+    return Client(server.local_url, "a" * 32)
+
+
+@pytest.fixture
+def things(owner, rows):
+    """The owner, with the small task open. Its rows are at the places 2 to 14, and those from 11 have no label."""
+    return owner.load("things.csv", as_csv(rows))

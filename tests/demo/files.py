@@ -1,14 +1,18 @@
 import csv
+import io
 
 
-def write_csv(path, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
+def as_csv(rows):
+    writer = csv.DictWriter(file := io.StringIO(newline=""), rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return file.getvalue().encode()
 
 
-def read_csv(path):
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+def read_csv(content, **dialect):
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""), **dialect))
+
+
+def as_xlsx(book):
+    book.save(file := io.BytesIO())
+    return file.getvalue()

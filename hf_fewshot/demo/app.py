@@ -1,0 +1,250 @@
+"""The page's routes. They are for the page alone, and may change with it.
+
+Each needs a key in a header, which another site can neither know nor make a browser send.
+"""
+
+import json
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+
+import fastapi
+from fastapi import APIRouter, Body, Depends, FastAPI, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
+
+from . import downloads, limits
+from .labels import Labels
+from .listing import Query, basis, find_rows
+from .messages import noting, worded
+from .sheet import Reading, choices, stem
+from .view import view
+from .visitors import GUEST_HOURS, Visitor, Visitors
+from .work import TABLES, Work
+from .workfile import Change, WorkFile
+
+SAMPLE = Path(__file__).with_name("sample.csv")
+_BODY_BYTES = 100_000  # of any request but an upload
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none'"
+_KEY = "^[0-9a-f]{32}$"
+
+routes = APIRouter(prefix="/api")
+
+
+def build_app(visitors: Visitors) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        max_body_size=_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers=dict.fromkeys((ValueError, OSError, RequestValidationError), _refusal),
+    )
+    app.state.visitors = visitors
+    policy = _POLICY + "; frame-ancestors 'self'" * bool(visitors.owner_key)  # A Space shows the page in a frame.
+
+    @app.middleware("http")
+    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await answer(request)
+        headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+        response.headers.update(headers)
+        return response
+
+    app.include_router(routes)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+class _Json(JSONResponse):
+    """In ASCII, since a file's names and notes can hold lone surrogates."""
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False).encode()
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    """The browser tries a change again after a status of 500 or more, and drops it after any other."""
+    if isinstance(error, FileNotFoundError):
+        return _Json({"detail": "This file is not here any more."}, 404)
+    if isinstance(error, OSError):
+        return _Json({"detail": f"The server cannot use its disk: {error.strerror or error}."}, 503)
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        return _Json({"detail": f"{fault['loc'][-1]}: {fault['msg']}."}, 422)
+    return _Json({"detail": worded(error)}, 400)
+
+
+def _visitors(request: Request) -> Visitors:
+    return request.app.state.visitors
+
+
+Everyone = Annotated[Visitors, Depends(_visitors)]
+
+
+def _visitor(visitors: Everyone, x_key: Annotated[str, Header(pattern=_KEY)]) -> Visitor:
+    return visitors.find(x_key)
+
+
+Caller = Annotated[Visitor, Depends(_visitor)]
+FileId = Annotated[str, fastapi.Path(pattern="^[0-9a-f]{16}$")]
+
+
+def _work(visitors: Everyone, visitor: Caller, file: FileId) -> Work:
+    return visitors.open(visitor, file)
+
+
+Open = Annotated[Work, Depends(_work)]
+
+
+@contextmanager
+def _current(work: Work) -> Iterator[None]:
+    with work.lock:
+        work.refresh()
+        yield
+
+
+class Shown(BaseModel):
+    places: list[int] = Field([], max_length=200)  # of the rows on the page
+
+
+class Edit(Shown):
+    token: str = Field(max_length=100)
+    action: Literal["label", "rename", "merge", "delete", "undo", "redo"]
+    sheet: str = ""
+    place: int = 0
+    old: str = ""
+    label: str = ""
+
+
+class Settings(BaseModel):
+    paused: bool = False
+    class_prior: Literal["examples"] | None = None
+    offer: None = None
+
+
+@routes.get("/home")
+def home(visitors: Everyone, visitor: Caller) -> Response:
+    terms = {"folder": str(visitors.folder)} if visitor.is_owner else {"hours": GUEST_HOURS}
+    known = {"files": visitor.files(), "limits": visitor.limits._asdict(), "hasOwner": bool(visitors.owner_key)}
+    return _Json(known | terms)
+
+
+@routes.post("/claim")
+def claim(visitors: Everyone, visitor: Caller, guest: Annotated[str, Body(embed=True, pattern=_KEY)]) -> None:
+    """A browser takes a key from an address only if it is the owner's."""
+    if not visitor.is_owner:
+        raise ValueError("The key in this address is not this server's. Open the one that the command printed.")
+    visitors.hand_over(visitors.find(guest), visitor)
+
+
+@routes.post("/files", max_body_size=limits.OWNER.megabytes * 10**6 + 1)
+async def upload(
+    visitors: Everyone, visitor: Caller, name: Annotated[str, fastapi.Query(max_length=255)], request: Request
+) -> dict[str, str]:
+    content = bytearray()
+    async for part in request.stream():
+        content += part
+        limits.check(name, len(content) / 1e6, visitor.limits.megabytes, "MB")
+    return {"id": await run_in_threadpool(visitors.add, visitor, name, bytes(content))}
+
+
+@routes.post("/sample")
+def sample(visitors: Everyone, visitor: Caller) -> dict[str, str]:
+    return {"id": visitors.add(visitor, SAMPLE.name, SAMPLE.read_bytes())}
+
+
+@routes.post("/files/{file}/delete")
+def delete(visitors: Everyone, visitor: Caller, file: FileId) -> None:
+    visitors.delete(visitor, file)
+
+
+@routes.post("/files/{file}/view")
+def show(visitor: Caller, work: Open, shown: Shown) -> Response:
+    with _current(work):
+        if "offer" not in work.settings:
+            others = [visitor.path(file["id"]) for file in visitor.files() if file.get("labels")]
+            work.offer_labels([WorkFile(path) for path in others if path != work.file.path])
+        return _Json(view(work, shown.places))
+
+
+@routes.post("/files/{file}/rows")
+def rows(work: Open, query: Query) -> Response:
+    """The places of all the rows that are found. The browser keeps them, so none moves as it is labelled."""
+    with _current(work):
+        sheet, labels, pile = work.sheet, work.labels, work.pile
+    known, found = basis(pile), find_rows(labels, pile, query)
+    return _Json({"basis": known, "places": [sheet.places[row] for row in found.tolist()]})
+
+
+@routes.post("/files/{file}/place")
+def place(work: Open, number: Annotated[int, Body(embed=True)]) -> int:
+    """That of the row with this number."""
+    with _current(work):
+        for row in range(work.size):
+            if work.sheet.number(row) == number:
+                return work.sheet.places[row]
+    raise ValueError(f"There is no row {number} with a text.")
+
+
+@routes.post("/files/{file}/edit")
+def edit(work: Open, asked: Edit) -> Response:
+    def change(labels: Labels) -> Change | None:
+        if asked.sheet != work.sheet.title:
+            raise ValueError("Another sheet of this file has been chosen since.")
+        if asked.action == "label":
+            return labels.set(work.row(asked.place), asked.label)
+        if asked.action == "delete":
+            return labels.delete(asked.old)
+        return (labels.rename if asked.action == "rename" else labels.merge)(asked.old, asked.label)
+
+    with _current(work):
+        if asked.action in ("undo", "redo"):
+            work.step(asked.token, asked.action)
+        else:
+            work.change(asked.token, change)
+        return _Json(view(work, asked.places))
+
+
+@routes.post("/files/{file}/settings")
+def change_settings(work: Open, settings: Settings) -> None:
+    with _current(work):
+        work.set(**settings.model_dump(exclude_unset=True))
+
+
+@routes.post("/files/{file}/copy")
+def copy_labels(work: Open) -> None:
+    with _current(work):
+        work.take_offer()
+
+
+@routes.post("/files/{file}/choices")
+def reading_choices(work: Open, reading: Reading) -> Response:
+    with TABLES:
+        return _Json(choices(work.name, work.file.content, reading, work.limits))
+
+
+@routes.post("/files/{file}/read")
+def read(work: Open, reading: Reading) -> None:
+    with _current(work):
+        work.read(reading)
+
+
+@routes.post("/files/{file}/table")
+def table(work: Open, ending: Annotated[str, Body()], guesses: Annotated[bool, Body()] = True) -> Response:
+    return _download(work, lambda folder: downloads.write_labelled(work, folder, ending, guesses))
+
+
+@routes.post("/files/{file}/classifier")
+def classifier(work: Open, examples: Annotated[bool, Body(embed=True)] = False) -> Response:
+    return _download(work, lambda folder: downloads.write_classifier(work, folder, examples))
+
+
+def _download(work: Work, write: Callable[[Path], Path]) -> Response:
+    """No copy stays on the server. A header has the file's name, and notes on what it does not keep."""
+    with _current(work), TemporaryDirectory() as folder, noting(notes := list[str]()):
+        path = write(Path(folder))
+        about = json.dumps({"name": f"{stem(work.name)}-{path.name}", "notes": [note[:500] for note in notes[:5]]})
+        return Response(path.read_bytes(), media_type="application/octet-stream", headers={"X-Download": about})

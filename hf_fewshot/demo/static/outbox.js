@@ -1,0 +1,66 @@
+// Changes wait here, in the browser's storage, until the server has them on disk. They go one at a time, in order.
+import { ask } from "./api.js";
+import { randomHex, storage } from "./storage.js";
+
+const PREFIX = "change ";
+const RETRY_MILLISECONDS = 1000;
+
+const names = () => Object.keys(storage).filter((name) => name.startsWith(PREFIX)).sort();
+
+export class Outbox {
+  /** Why the first change is still waiting, if it has been tried. */
+  trouble = null;
+  #sending = false;
+
+  /** `placesOf(file)` are the rows to ask about. Each change ends in `onSaved(file, view)` or `onRefused(failure)`. */
+  constructor(handlers) {
+    this.handlers = handlers;
+  }
+
+  /** Those of all tabs, and of pages that were closed too early. */
+  get changes() {
+    return names().flatMap((name) => (storage[name] ? [{ name, ...JSON.parse(storage[name]) }] : []));
+  }
+
+  add(file, change) {
+    const last = Number(names().at(-1)?.split(" ")[1] ?? 0);
+    const token = randomHex();
+    storage[`${PREFIX}${String(last + 1).padStart(9, "0")} ${token}`] = JSON.stringify({ file, token, ...change });
+    this.send();
+  }
+
+  /** The labels that are on their way, by place. */
+  labels(file) {
+    const [done, undone] = [[], []];
+    for (const change of this.changes.filter((own) => own.file === file)) {
+      if (change.action === "undo") undone.push(...done.splice(-1));
+      else done.push(...(change.action === "redo" ? undone.splice(-1) : [change]));
+    }
+    return new Map(done.filter(({ action }) => action === "label").map(({ place, label }) => [place, label]));
+  }
+
+  async send() {
+    if (this.#sending) return;
+    this.#sending = true;
+    try {
+      while (this.changes.length) await this.#sendOne(this.changes[0]);
+    } finally {
+      this.#sending = false;
+    }
+  }
+
+  async #sendOne({ name, file, ...change }) {
+    const { placesOf, onSaved, onRefused, onTrouble } = this.handlers;
+    const body = { ...change, places: placesOf(file) };
+    const answer = await ask(`files/${file}/edit`, body, { seconds: 20 }).catch((failure) => failure);
+    this.trouble = answer.passing ? answer.message : null;
+    if (this.trouble) {
+      onTrouble();
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+      return;
+    }
+    delete storage[name];
+    if (answer instanceof Error) onRefused(answer);
+    else onSaved(file, answer);
+  }
+}

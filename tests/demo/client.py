@@ -1,0 +1,64 @@
+"""What the page's script asks of the server, without a browser."""
+
+import json
+import secrets
+import time
+
+import httpx
+
+
+class Refused(Exception):
+    pass
+
+
+class Client:
+    def __init__(self, url, key):
+        self.http = httpx.Client(
+            base_url=f"{url}api/", headers={"X-Key": key}, trust_env=False, verify=False, timeout=60
+        )
+
+    def send(self, path, **options):
+        if (response := self.http.post(path, **options)).is_error:
+            raise Refused(f"{response.json()['detail']} ({response.status_code})")
+        return response
+
+    def ask(self, path, **body):
+        return self.send(f"files/{self.file}/{path}", json=body).json()
+
+    def files(self):
+        return self.http.get("home").json()["files"]
+
+    def load(self, name, content):
+        self.file = self.send("files", params={"name": name}, content=content).json()["id"]
+        return self
+
+    def edit(self, action, **details):
+        return self.ask("edit", **{"action": action, "token": secrets.token_hex()} | details)
+
+    def label(self, place, label, **details):
+        return self.edit("label", place=place, label=label, **details)
+
+    def view(self, until=None):
+        """With the first 200 places, once the work is at that stage."""
+        deadline = time.monotonic() + 120
+        while (view := self.ask("view", places=list(range(200)))) and until and view["progress"]["stage"] != until:
+            assert view["progress"]["stage"] != "failed", view["progress"]
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        return view
+
+    def labels(self):
+        return {row["place"]: row["label"] for row in self.view()["rows"] if row["label"]}
+
+    def classes(self):
+        return [(own["name"], own["examples"]) for own in self.view()["classes"]]
+
+    def find(self, **query):
+        return self.ask("rows", **query)["places"]
+
+    def download(self, path, **body):
+        """The content. Its name and notes are then in `about`."""
+        self.view(until="ready" if body.get("guesses", True) else None)
+        response = self.send(f"files/{self.file}/{path}", json=body)
+        self.about = json.loads(response.headers["X-Download"])
+        return response.content

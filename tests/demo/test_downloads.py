@@ -1,0 +1,118 @@
+import io
+import json
+import zipfile
+
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+
+from hf_fewshot import FewShotClassifier
+from hf_fewshot.tables.cells import cell_text
+from hf_fewshot.tables.columns import Columns
+from hf_fewshot.tables.reading import read_table
+
+from ..tiny import LABELS, QUERIES, TEXTS
+from .client import Refused
+from .files import as_csv, as_xlsx, read_csv
+
+PHONE = "+44 7700 900000"
+
+
+@pytest.mark.parametrize("include_examples", [False, True])
+def test_the_table_and_the_classifier_agree_with_the_page(include_examples, things, tmp_path):
+    things.label(11, "orchard")
+    table = read_csv(things.download("table", ending="csv"))
+    zipfile.ZipFile(io.BytesIO(things.download("classifier", examples=include_examples))).extractall(tmp_path)
+    shown, saved = things.view()["rows"][10:], FewShotClassifier.from_pretrained(tmp_path / "classifier")
+    assert [(row["prediction"], row["confidence"]) for row in table[:10]] == [(it, "") for it in [*LABELS, "orchard"]]
+    assert [row["prediction"] for row in table[10:]] == [row["likeliest"][0] for row in shown]
+    assert [row["prediction"] for row in table[10:]] == saved.predict(QUERIES[1:]).tolist()
+    for confidences in ([row["confidence"] for row in shown], saved.predict_proba(QUERIES[1:]).max(1)):
+        assert [float(row["confidence"]) for row in table[10:]] == pytest.approx(confidences, abs=1e-4)
+    content = b"".join(file.read_bytes() for file in (tmp_path / "classifier").iterdir())
+    assert (TEXTS[1].encode() in content) == include_examples
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "tsv", "jsonl", "parquet"])
+def test_a_download_loaded_again_has_the_labels_and_no_guess(ending, things, guest, rows, tmp_path):
+    things.label(11, "=1+1")
+    things.label(2, "")
+    things.edit("rename", old="vehicle", label="transport")
+    (path := tmp_path / f"again.{ending}").write_bytes(things.download("table", ending=ending))
+    assert things.about == {"name": f"things-labelled.{ending}", "notes": []}
+    table = read_table(path, Columns())
+    assert table.header == ["id", "text", "label", "prediction", "confidence"]
+    assert [list(map(cell_text, row.cells[:3])) for row in table.rows()] == [list(row.values()) for row in rows]
+
+    view = guest.load(path.name, path.read_bytes()).view()
+    assert [row["label"] for row in view["rows"]] == [row["label"] for row in things.view()["rows"]]
+    assert (view["formats"][0], view["doubt"]["rows"]) == (
+        ending,
+        1,
+    )  # The column still has the label that was removed.
+    again = read_csv(guest.download("table", ending="csv"))
+    assert [row["prediction"] for row in again] == [
+        it["prediction"] for it in read_csv(things.download("table", ending="csv"))
+    ]
+    assert list(again[0]) == [*table.header, "uncorrected"]
+
+
+def test_a_correction_in_a_spreadsheet_is_a_label(things):
+    first = read_csv(things.download("table", ending="csv"))
+    first[9] |= {"prediction": "orchard", "confidence": ""}
+    second = read_csv(things.load("first.csv", as_csv(first)).download("table", ending="csv"))
+    second[10]["prediction"] = "boat"
+    assert list(things.load("second.csv", as_csv(second)).labels().values()) == [*LABELS, "orchard", "boat"]
+
+
+def test_a_workbook_comes_back_whole(owner, rows):
+    book = openpyxl.Workbook()
+    for cells in [["Report"], [], ["phone", "text", "label"], *([PHONE, row["text"], row["label"]] for row in rows)]:
+        book.active.append(cells)
+    book.active["A1"].font = openpyxl.styles.Font(bold=True)
+    book.create_sheet("Totals")["A1"] = "=COUNTA(Sheet!B:B)"
+    view = owner.load("book.xlsx", as_xlsx(book)).label(13, "=1+1", sheet="Sheet", places=[13])
+    assert (view["formats"][0], view["rows"][0]["number"]) == ("xlsx", 13)
+    copy = openpyxl.load_workbook(io.BytesIO(owner.download("table", ending="xlsx")))
+    assert (copy["Totals"]["A1"].value, copy["Sheet"]["A1"].font.bold) == ("=COUNTA(Sheet!B:B)", True)
+    assert [(cell.value, cell.data_type) for cell in copy["Sheet"][13][::3]] == [(PHONE, "s"), ("=1+1", "s")]
+
+
+@pytest.mark.parametrize(("delimiter", "written"), [(",", ","), (";", ";"), ("\t", ",")])
+def test_csv_opens_in_excel_and_only_there_a_formula_gets_an_apostrophe(delimiter, written, owner):
+    owner.load("phones.csv", f"phone,text,label\n{PHONE},größe,a\n1,fig,b\n".replace(",", delimiter).encode())
+    content = owner.download("table", ending="csv")
+    assert content.startswith(b"\xef\xbb\xbf")
+    assert list(read_csv(content, delimiter=written)[0].values())[:2] == [f"'{PHONE}", "größe"]
+    assert openpyxl.load_workbook(io.BytesIO(owner.download("table", ending="xlsx"))).active["A2"].value == PHONE
+
+
+def test_labels_keep_their_type_until_a_word_joins_them(owner):
+    records = [{"text": text, "label": label} for text, label in zip(TEXTS, [1, 2, None, None], strict=False)]
+    owner.load("coded.json", json.dumps(records).encode())
+    for label, expected in [("2", [1, 2, 2]), ("two", ["1", "2", "two"])]:
+        owner.label(3, label)
+        *given, guess = pq.read_table(io.BytesIO(owner.download("table", ending="parquet")))["prediction"].to_pylist()
+        assert given == expected
+        assert guess in expected
+
+
+def test_pairs_and_rows_with_no_text(owner, rows):
+    rows = [row | {"text_pair": "the query"} for row in rows]
+    rows[10]["text"] = ""
+    view = owner.load("pairs.csv", as_csv(rows)).view("ready")
+    assert view["rows"][0]["texts"] == [TEXTS[0], "the query"]
+    assert "no prediction: 1." in view["notes"][0]
+    assert len(owner.find(search="plum", by="meaning")) == 12
+    table = read_csv(owner.download("table", ending="csv"))
+    assert [bool(row["prediction"]) for row in table[9:]] == [True, False, True, True]
+
+
+def test_a_download_with_no_guesses_must_be_asked_for(owner):
+    owner.load("lines.txt", "\n".join(TEXTS).encode()).label(1, "fruit")
+    for path, body in [("table", {"ending": "csv"}), ("classifier", {})]:
+        with pytest.raises(Refused, match="at least two classes"):
+            owner.download(path, **body)
+    table = read_csv(owner.download("table", ending="csv", guesses=False))
+    assert [row["prediction"] for row in table] == ["fruit", *[""] * 8]

@@ -1,0 +1,222 @@
+"""Labels, classes and files: what is kept, and how it comes back."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from hf_fewshot.demo import limits
+from hf_fewshot.demo.app import SAMPLE
+from hf_fewshot.demo.server import serving
+from hf_fewshot.demo.workfile import VERSION
+
+from ..tiny import LABELS, TEXTS
+from .client import Client, Refused
+from .files import as_csv, as_xlsx
+
+OWN = dict(enumerate(LABELS, 2))
+SAVED = Path(__file__).with_name("saved")
+
+
+def test_a_label_is_in_the_work_file_when_it_is_confirmed(things, tmp_path):
+    assert things.label(11, "orchard", places=[11])["rows"][0]["label"] == "orchard"
+    with closing(sqlite3.connect(tmp_path / "work" / "owner" / f"{things.file}.work")) as database:
+        assert database.execute("SELECT text, label FROM labels").fetchall() == [("pear plum", "orchard")]
+
+
+def test_another_spelling_is_the_same_class_and_a_blank_takes_a_label_away(things):
+    things.label(11, " Fruit. ")
+    things.label(10, " ")
+    assert things.classes() == [("fruit", 5), ("vehicle", 3), ("weather", 1)]
+    assert things.find(show="unlabelled", order="file") == [10, 12, 13, 14]
+
+
+def test_a_request_that_comes_twice_counts_once(things):
+    things.label(11, "fruit", token="first")
+    things.label(11, "weather")
+    things.label(11, "fruit", token="first")
+    things.label(12, "vehicle")
+    things.label(12, "vehicle")
+    for _ in range(2):
+        things.edit("undo", token="second")
+    assert things.labels() == OWN | {11: "weather"}
+
+
+def test_classes_are_renamed_merged_and_deleted_and_keep_their_order(things):
+    things.label(11, "berry")
+    things.edit("rename", old="fruit", label="FRUIT")
+    things.edit("rename", old="vehicle", label="zoom")
+    assert things.classes() == [("FRUIT", 4), ("zoom", 3), ("weather", 2), ("berry", 1)]
+    with pytest.raises(Refused, match="merge them"):
+        things.edit("rename", old="berry", label="fruit")
+    things.edit("merge", old="berry", label="FRUIT")
+    things.edit("delete", old="zoom")
+    assert things.classes() == [("FRUIT", 5), ("weather", 2)]
+    assert {name for row in things.view("ready")["rows"] for name in row["likeliest"]} == {"FRUIT", "weather"}
+
+
+NAMES = st.sampled_from(["fruit", "weather", "berry", "Berry", ""])
+EDITS = st.fixed_dictionaries(
+    {"action": st.sampled_from(["label", "rename", "merge", "delete"]), "place": st.integers(9, 12)}
+    | {"old": NAMES, "label": NAMES}
+)
+
+
+@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(EDITS, min_size=3, max_size=6))
+def test_undo_and_redo_go_through_every_state(things, edits):
+    def state():
+        return things.labels(), things.classes()
+
+    states = [state()]
+    for edit in edits:
+        revision = things.view()["revision"]
+        try:
+            if things.edit(**edit)["revision"] > revision:
+                states.append(state())
+        except Refused:
+            assert state() == states[-1]
+    for action, expected in [*(("undo", it) for it in states[-2::-1]), *(("redo", it) for it in states[1:])]:
+        things.edit(action)
+        assert state() == expected
+    for _ in states[1:]:
+        things.edit("undo")
+
+
+def test_bad_labels_are_refused(guest, rows, monkeypatch):
+    monkeypatch.setattr(limits, "GUEST", limits.GUEST._replace(classes=3))
+    guest.load("things.csv", as_csv(rows))
+    for place, label, expected in [
+        (11, "x" * 101, "100 characters"),
+        (11, "fourth", "3 classes"),
+        (15, "fruit", "row"),
+    ]:
+        with pytest.raises(Refused, match=expected):
+            guest.label(place, label)
+    assert guest.labels() == OWN
+
+
+def test_a_disk_that_cannot_be_written_asks_for_the_change_again(things, tmp_path):
+    (journal := tmp_path / "work" / "owner" / f"{things.file}.work-journal").mkdir()
+    with pytest.raises(Refused, match="503"):
+        things.label(11, "fruit", token="same")
+    journal.rmdir()
+    things.label(11, "fruit", token="same")
+    assert things.labels() == OWN | {11: "fruit"}
+
+
+def test_another_file_loses_nothing_and_a_changed_copy_is_offered_the_labels(things, rows):
+    things.label(11, "orchard")
+    assert things.load("sample.csv", SAMPLE.read_bytes()).view()["offer"] is None
+    assert things.classes() == [("food", 2), ("location", 2), ("room", 2), ("staff", 2)]
+    assert things.load("renamed.csv", as_csv(rows)).labels() == OWN | {11: "orchard"}
+
+    things.load("longer.csv", as_csv([rows[-1] | {"text": "fig"}, *rows]))
+    assert (things.view()["offer"], 12 in things.labels()) == ({"name": "things.csv", "rows": 1}, False)
+    things.ask("copy")
+    assert (things.view()["offer"], things.labels()[12]) == (None, "orchard")
+    assert {it["name"]: it["labels"] for it in things.files()} == {"longer.csv": 1, "sample.csv": 0, "things.csv": 1}
+
+
+def test_a_doubt_is_settled_by_the_reading_options_and_reading_again_keeps_labels(owner):
+    rows = [{"message": text, "comment": f"{text} and the rain", "label": "old"} for text in TEXTS]
+    problem = owner.load("two.csv", as_csv(rows)).view()["problem"]
+    assert problem.endswith("Choose one with “Text column” under Reading options.")
+    assert owner.ask("choices") == {"sheets": [], "columns": ["message", "comment", "label"]}
+    owner.ask("read", text="message")
+    owner.label(3, "fruit")
+    assert owner.classes() == [("old", 8), ("fruit", 1)]
+    with pytest.raises(Refused, match=r"^two\.csv has no column 'other'"):
+        owner.ask("read", text="other")
+    owner.ask("read", text="comment", label="")
+    assert owner.labels() == {3: "fruit"}
+    assert owner.view()["rows"][0]["texts"] == ["apple pear and the rain"]
+
+
+def test_each_sheet_has_its_own_labels(owner):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("More")):
+        for text in ["text", *TEXTS]:
+            sheet.append([text])
+    assert "“Sheet”" in owner.load("book.xlsx", as_xlsx(book)).view()["problem"]
+    assert owner.ask("choices")["sheets"] == ["Sheet", "More"]
+    owner.ask("read", sheet="Sheet")
+    owner.label(2, "fruit", sheet="Sheet")
+    owner.ask("read", sheet="More")
+    with pytest.raises(Refused, match="Another sheet"):
+        owner.label(3, "fruit", sheet="Sheet")
+    assert owner.labels() == {}
+    owner.ask("read", sheet="Sheet")
+    assert owner.labels() == {2: "fruit"}
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("notes", ["call back", "urgent", "call back"]),
+        ("category", ["toys", "books", "toys"] * 3),
+        ("tag", ["ask the shop about this one", "she wrote again last week", "we sent it on Monday"]),
+    ],
+)
+def test_a_column_that_may_not_be_labels_is_asked_about(column, values, owner):
+    rows = [{"text": text, column: value} for text, value in zip(TEXTS, values + [""] * 9, strict=False)]
+    view = owner.load("notes.csv", as_csv(rows)).view()
+    assert (view["labelled"], view["doubt"]["column"], view["doubt"]["rows"]) == (0, column, len(values))
+    owner.ask("read", label="")
+    assert (owner.view()["doubt"], owner.labels()) == (None, {})
+    owner.ask("read", label=column)
+    assert owner.labels() == dict(enumerate(values, 2))
+
+
+def test_long_and_broken_texts_can_be_shown_and_labelled(owner):
+    owner.load("odd.json", json.dumps(["apple " * 10_000, "pear \ud83d plum"]).encode())
+    long, broken = owner.label(2, "fruit", places=[1, 2])["rows"]
+    assert (len(long["texts"][0]), broken["texts"], broken["label"]) == (5001, ["pear ? plum"], "fruit")
+
+
+def test_two_servers_on_one_folder_see_each_others_labels(things, learn, tmp_path, server, monkeypatch):
+    monkeypatch.undo()  # The second has a port of its own.
+    with serving(learn, "127.0.0.1", 0, folder=tmp_path / "work", with_owner=True) as second:
+        other = Client(second.local_url, server.visitors.owner_key)
+        other.file = things.file
+        other.label(11, "fruit")
+        things.label(12, "vehicle")
+        assert other.labels() == things.labels() == OWN | {11: "fruit", 12: "vehicle"}
+
+
+def saved(version, owner, tmp_path):
+    (folder := tmp_path / "work" / "owner").mkdir(exist_ok=True)
+    owner.file = "0" * 16
+    return Path(shutil.copy(SAVED / f"v{version}.work", folder / f"{owner.file}.work"))
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_work_of_each_version_opens_whole(version, owner, tmp_path):
+    saved(version, owner, tmp_path)
+    view = owner.view()
+    assert (view["name"], view["reading"]["label"], view["classPrior"]) == ("things.csv", "notes", "examples")
+    assert owner.labels() == {2: "Fruit", 3: "Fruit", 7: "größe"}
+    assert owner.classes() == [("Fruit", 2), ("größe", 1)]
+    owner.edit("redo")
+    assert owner.labels()[8] == "größe"
+    for _ in range(4):
+        owner.edit("undo")
+    assert owner.labels() == {2: "fruit", 3: "fruit", 5: "vehicle"}
+
+
+def test_work_that_cannot_be_opened_says_why_and_is_left_alone(things, tmp_path):
+    path = saved(1, things, tmp_path)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute(f"PRAGMA user_version = {VERSION + 1}")
+    for content, expected in [(path.read_bytes(), "Upgrade"), (b"something else" * 100, "damaged")]:
+        path.write_bytes(content)
+        with pytest.raises(Refused, match=expected):
+            things.view()
+        assert [expected in file.get("problem", "") for file in things.files()] == [True, False]
+        assert path.read_bytes() == content
