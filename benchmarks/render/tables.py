@@ -27,6 +27,12 @@ _SCALING = [
     Column("peak GB at ten times the size", "large/peak_gb", 2),
     Column("memory ratio", "memory_ratio", 2),
 ]
+_RATES = [
+    Column("texts per second", "rate", 1),
+    Column("speed-up", "ratio", 2),
+    Column("share of the limit, %", "share", 0),
+    Column("speed-up over the peer's int8", "against_peer", 2),
+]
 # For each script's result file, the heading over the rows' names, and the other columns.
 TABLES: dict[str, tuple[str, list[Column]]] = {
     "banking77": (
@@ -47,6 +53,82 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
             Column("log loss at 8 shots", "8/log_loss", 2),
             Column("unequal classes: accuracy, %", "2 or 40/accuracy", 1),
             Column("unequal classes: accuracy on the small ones, %", "2 or 40/small_class_accuracy", 1),
+        ],
+    ),
+    "piles_skewed": ("", [Column("accuracy, %", "accuracy", 1), Column("macro F1, %", "f1", 1)]),
+    "piles_counts": (
+        "",
+        [
+            Column("error of the shares, points", "error", 1),
+            Column("intervals that hold the true count, %", "inside", 0),
+            Column("their mean width, % of the texts", "width", 0),
+        ],
+    ),
+    "piles_find": ("", [Column("average precision, %", "precision", 1)]),
+    "piles_first": (
+        "task",
+        [
+            Column("random picks, accuracy in %", "random", 1),
+            Column("the first batch", "suggested", 1),
+            Column("gain", "gain", 1),
+        ],
+    ),
+    "piles_pile": (
+        "task",
+        [
+            Column("accuracy at 2 shots, %", "without 2", 1),
+            Column("gain from the pile", "gain 2", 1),
+            Column("accuracy at 8 shots, %", "without 8", 1),
+            Column("gain from the pile", "gain 8", 1),
+        ],
+    ),
+    "piles_multilabel": (
+        "set",
+        [
+            Column("ours, micro F1 in %", "ours", 1),
+            Column("logistic regression", "logistic", 1),
+            Column("our lead", "gain", 1),
+            Column("logistic regression with balanced classes", "balanced", 1),
+        ],
+    ),
+    "piles_long": (
+        "set",
+        [
+            Column("one window, accuracy in %", "one", 1),
+            Column("four windows", "several", 1),
+            Column("gain", "gain", 1),
+        ],
+    ),
+    "predicting_short": ("short texts", _RATES),
+    "predicting_long": ("long texts", _RATES),
+    "predicting_int8": (
+        "task",
+        [Column("PyTorch's labels, %", "same", 1), Column("accuracy gained, points", "gain", 1)],
+    ),
+    "predicting_again": (
+        "pile",
+        [
+            Column("first run, seconds", "first", 1),
+            Column("second run, seconds", "second", 1),
+            Column("times faster", "ratio", 0),
+            Column("store, MB", "megabytes", 0),
+        ],
+    ),
+    "serving_row": (
+        "`hf-fewshot predict` of one row",
+        [Column("seconds", "seconds", 2), Column("times faster", "ratio", 1)],
+    ),
+    "serving_memory": (
+        "served",
+        [Column("one classifier, MB", "one", 0), Column("100 classifiers, MB", "many", 0), Column("ratio", "ratio", 2)],
+    ),
+    "serving_clients": (
+        "served",
+        [
+            Column("one batch, texts per second", "batch", 0),
+            Column("32 clients, texts per second", "single", 0),
+            Column("ratio", "ratio", 2),
+            Column("largest difference in a score", "difference", 6),
         ],
     ),
     "sharing": (

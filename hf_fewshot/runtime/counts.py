@@ -102,7 +102,7 @@ def _mix(
         middle = (shares + guess) / 2
         covariance = (np.diag(middle) - np.outer(middle, middle)) * (1 / (dirichlet.sum() + 1) + 1 / texts)
         weights = shares**2 / sizes + shares / texts
-        trusted = weights * _TRUST / sizes / 2
+        trusted = weights * _TRUST / sizes
         noise = (residuals.T * (targets @ (weights / (sizes - 1)))) @ residuals + 1e-9 * np.eye(classes)
         noise += np.diag(trusted @ calibrated) - (calibrated.T * trusted) @ calibrated
         gain = np.linalg.solve(confusion.T @ covariance @ confusion + noise, confusion.T @ covariance).T
