@@ -29,7 +29,7 @@ from ..runtime.graph import Graph
 from ..runtime.onnx import Arrays, OnnxEncoder
 from ..runtime.quantization import quantize
 from ..runtime.store import cache_folder
-from .sharing import is_shared, tensors_hash
+from .sharing import change_mark
 
 _OPSET = 18
 _TASK = "model.bound_task."  # how the names of the task's tensors start in a graph
@@ -44,7 +44,7 @@ class GraphError(ValueError):
 
 @dataclass
 class _Built:
-    state: str  # of the weights that can change
+    state: str  # the model's `change_mark`
     graphs: dict[bool, tuple[Graph, OnnxEncoder]]  # by whether they are int8
     failure: str = ""
 
@@ -118,8 +118,7 @@ class _Embeddings(nn.Module):
 
 
 def _graphs(model: FewShotModel, int8: bool) -> tuple[Graph, OnnxEncoder]:
-    own = (it for name, it in model.named_parameters() if it.requires_grad or ".bottleneck_" in name)
-    state = "" if is_shared(model) else tensors_hash(own)
+    state = change_mark(model)
     if (built := _built.get(model.encoder)) is None or built.state != state:
         built = _built[model.encoder] = _Built(state, {})
     if int8 not in built.graphs and not built.failure:

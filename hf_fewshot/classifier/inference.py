@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ..modeling import FewShotModel
+from ..modeling.io.weights import isolated
 from ..runtime.labelling import BaseEmbedder, Chunk, Labeller, Text, check_pairs
 from ..runtime.onnx import Arrays, OnnxEncoder
 from ..runtime.progress import progress_bar
@@ -16,7 +17,7 @@ from ..runtime.store import EmbeddingStore
 from .backends import ONNX_BACKENDS, check_backend
 from .graphs import GraphError, is_plain, onnx_encoder, task_inputs, window
 from .readability import TextCheck
-from .sharing import is_view, tensors_hash, weights_name
+from .sharing import is_view, shared_view, tensors_hash, weights_name
 
 __all__ = ["Chunk", "Embedder", "Labeller", "check_pairs", "fork_safe", "progress_bar"]
 
@@ -25,7 +26,7 @@ _IMPORTING_PROCESS = os.getpid()
 
 
 class Embedder(BaseEmbedder):
-    """The model needs no task, unless that adapts its encoder. ONNX back ends run the `saved` graph, if any."""
+    """The model needs no task. ONNX back ends run the `saved` graph, if any."""
 
     def __init__(
         self,
@@ -36,6 +37,9 @@ class Embedder(BaseEmbedder):
     ) -> None:
         super().__init__(model.encoder.embedding_size, model.config.text_pairs, store)
         check_backend(backend)
+        if model.task is None and type(model).adapter_routes is not FewShotModel.adapter_routes:
+            with isolated():  # Its adapters read a task, so a view gets a blank one.
+                model = shared_view(model, None, model.device, is_ours=False).bind(model.fresh_task(2))
         self.model, self.backend, self._graph = model.eval(), backend, saved  # `Trainer` leaves dropout on.
         self._check = TextCheck(model)
 

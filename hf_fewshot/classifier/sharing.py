@@ -59,14 +59,19 @@ def is_view(model: FewShotModel) -> bool:
     return model in _views
 
 
-def is_shared(model: FewShotModel) -> bool:
-    """Whether it is a view that has no adapters of its own, and so never changes."""
-    return model in _views and model.encoder is _views[model].encoder
-
-
 def weights_name(model: FewShotModel) -> str:
     """A hash of the model apart from its task, which is the same in every process."""
-    return _names[_views[model]] if is_shared(model) else _name(model)
+    return _names[_views[model]] if _is_shared(model) else _name(model)
+
+
+def change_mark(model: FewShotModel) -> str:
+    """It changes when the encoder does, and takes far less time than `weights_name`: frozen weights are not read."""
+    if _is_shared(model):
+        return ""
+    weights = dict(model.named_parameters())
+    trained = tensors_hash(it for name, it in weights.items() if it.requires_grad or ".bottleneck_" in name)
+    writes = [it._version for it in weights.values() if not it.is_inference()]
+    return f"{trained} {writes} {model.config.prefix_ids} {_behaviour(model)}"
 
 
 def tensors_hash(tensors: Iterable[torch.Tensor]) -> str:
@@ -74,6 +79,11 @@ def tensors_hash(tensors: Iterable[torch.Tensor]) -> str:
     for tensor in tensors:
         digest.update(tensor.detach().cpu().flatten().view(torch.uint8).numpy().data)
     return digest.hexdigest()
+
+
+def _is_shared(model: FewShotModel) -> bool:
+    """Whether it is a view that has no adapters of its own, and so never changes."""
+    return model in _views and model.encoder is _views[model].encoder
 
 
 def _shared_model(model: FewShotModel, config: FewShotConfig, device: torch.device, is_ours: bool) -> FewShotModel:
@@ -88,16 +98,20 @@ def _shared_model(model: FewShotModel, config: FewShotConfig, device: torch.devi
 
 def _name(model: FewShotModel) -> str:
     """A hash of all that can make two models embed differently."""
-    encoder = model.encoder.backbone.config
+    return hashlib.sha256((fingerprint(model, with_task=False) + _behaviour(model)).encode()).hexdigest()
+
+
+def _behaviour(model: FewShotModel) -> str:
+    """What decides on the embeddings, beside the weights and our own settings."""
+    encoder, layers = model.encoder.backbone.config, [it for it in model.modules() if isinstance(it, BaseTunerLayer)]
     parts = (
         type(model).__qualname__,
-        fingerprint(model, with_task=False),
         encoder.to_json_string() + str(encoder._attn_implementation),
         str(model.tokenizer.backend_tokenizer.normalizer) + model.tokenizer.truncation_side,
         [id(hook) for part in model.modules() for hook in part._forward_hooks.values() if not _is_ours(hook)],
-        [(part.active_adapters, part.disable_adapters) for part in model.modules() if isinstance(part, BaseTunerLayer)],
+        [(layer.active_adapters, layer.disable_adapters) for layer in layers],
     )
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return repr(parts)
 
 
 def _is_ours(hook: object) -> bool:

@@ -16,7 +16,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from hf_fewshot import BertForTART, FewShotClassifier
+from hf_fewshot import BertForGrad2Task, BertForTART, FewShotClassifier
 from hf_fewshot.cli import app
 from hf_fewshot.runtime.onnx import OnnxEncoder
 
@@ -134,6 +134,11 @@ def test_auto_stays_on_pytorch_if_the_graph_gives_other_embeddings(encoder, call
     assert calls == {"traces": 1}
 
 
+def test_a_grad2task_that_ignores_the_task_runs_too(encoder):
+    model = perturb(BertForGrad2Task.from_pretrained(encoder, task_embedding="zero"))
+    assert_same_on_onnx(FewShotClassifier(model).fit(TEXTS, LABELS, unlabelled=PILE))
+
+
 def test_a_long_text_is_read_in_the_same_windows(method, encoder):
     model = perturb(method.from_pretrained(encoder, windows=3, max_length=26, prefix="query:", **SHIPPED_SETTINGS))
     assert_same_on_onnx(classifier := FewShotClassifier(model).fit(TEXTS, LABELS), TEST + PILE[:20])
@@ -146,6 +151,9 @@ def test_the_graph_follows_the_model_also_through_a_pickle(classifier, monkeypat
     classifier.model_.config.id2label = dict(enumerate(["weather", "fruit", "vehicle"]))
     assert_same_on_onnx(classifier)
     perturb(classifier.model_)
+    assert_same_on_onnx(classifier)
+    with torch.no_grad():
+        classifier.model_.encoder.adapters[0].base_layer.weight.neg_()  # It is frozen.
     assert_same_on_onnx(classifier)
     assert_same_on_onnx(pickle.loads(pickle.dumps(classifier)))
 
