@@ -47,17 +47,23 @@ nav:
   - Start:
       - quickstart.md
       - choosing-a-model.md
+      - setfit.md
       - upgrading.md
   - Guides:
       - command-line.md
       - corrections.md
       - demo.md
       - classifier.md
+      - piles.md
       - trust.md
       - deployment.md
+      - serving.md
       - transformers.md
+      - embeddings.md
+      - encoders.md
       - hub.md
       - fine-tuning.md
+      - lora.md
       - training.md
       - models.md
   - Reference:
@@ -72,6 +78,7 @@ nav:
       - Overview: research/index.md
       - research/shipped.md
       - research/trust-results.md
+      - research/piles.md
       - research/speed.md
       - research/fine-tuning.md
       - research/untrained.md

@@ -358,9 +358,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         checkpoint = Checkpoint(model, revision, subfolder, **options)
         view = classifier._view(classifier._read(checkpoint, base_encoder=base_encoder), is_ours=True)
-        if (
-            revision or subfolder or base_encoder or any(options.values())
-        ):  # `fit` would not find it by name.
+        if revision or subfolder or base_encoder or any(options.values()):  # `fit` would not find it by name.
             classifier.model = copy.deepcopy(view)
         if view.task:
             classifier.fitted_ = Fitted(view, *read_examples(checkpoint.folder, view.config.example_lines))

@@ -12,7 +12,7 @@ SAMPLE = 2000  # of the pile's texts show what is usual in it
 # All were chosen on the dev suite.
 _WHITENING, _COVARIANCE_PRIOR = 30, 20
 _FEEDBACK_TEXTS, _FEEDBACK_SHARE, _FEEDBACK_WEIGHT = 10, 0.03, 0.7
-_NEGATIVE_WEIGHT = 0.5
+_NEGATIVE_WEIGHT, _NEIGHBOUR_WEIGHT = 0.25, 0.15
 
 
 def rank(embedder: BaseEmbedder, texts: Sequence[Text], positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
@@ -26,10 +26,11 @@ def rank(embedder: BaseEmbedder, texts: Sequence[Text], positives: np.ndarray, n
 
 
 def ranker(pile: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from embeddings to scores from -1 to 1. All three are embeddings [texts, size].
+    """A function from embeddings to scores. All three are embeddings [texts, size].
 
     A score is a cosine, as seen from the middle of the pile. The directions in which the pile varies most count for
-    less, and its best few texts join the positives (Rocchio, 1971).
+    less, and its best few texts join the positives (Rocchio, 1971). Negatives are often much like the positives, so
+    only how they differ from those counts against a text.
     """
     sample = np.concatenate([pile[:: -(-len(pile) // SAMPLE) or 1], positives, negatives]).astype(float)
     middle = sample.mean(0)
@@ -40,10 +41,25 @@ def ranker(pile: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> Ca
     def whitened(query: np.ndarray) -> np.ndarray:
         return query - root.T @ (inverse @ (root @ query))
 
-    query = wanted.mean(0) - _NEGATIVE_WEIGHT * unwanted.sum(0) / (len(unwanted) + 2)
-    direction, others = whitened(query), known[: len(known) - len(wanted) - len(unwanted)]
+    def direction(query: np.ndarray) -> np.ndarray:
+        against = unwanted.sum(0) / (len(unwanted) + 2)
+        against -= query * (against @ whitened(query)) / max(query @ whitened(query), 1e-12)
+        return unit_rows(whitened(query - _NEGATIVE_WEIGHT * against)[None])[0]
+
+    def scores(points: np.ndarray, along: np.ndarray) -> np.ndarray:
+        if not len(unwanted):
+            return points @ along
+        nearer = (points @ unwanted.T).max(1) - (points @ wanted.T).max(1)
+        return points @ along - _NEIGHBOUR_WEIGHT * nearer.clip(min=0)
+
+    along, others = direction(wanted.mean(0)), known[: len(known) - len(wanted) - len(unwanted)]
     if count := min(_FEEDBACK_TEXTS, int(_FEEDBACK_SHARE * len(others))):
         for _ in range(2):
-            direction = whitened(query + _FEEDBACK_WEIGHT * others[(others @ direction).argsort()[-count:]].mean(0))
-    middle, direction = middle.astype(pile.dtype), unit_rows(direction[None])[0].astype(pile.dtype)
-    return lambda embeddings: (unit_rows(embeddings - middle) @ direction).astype(float)
+            best = others[scores(others, along).argsort()[-count:]]
+            along = direction(wanted.mean(0) + _FEEDBACK_WEIGHT * best.mean(0))
+    return lambda embeddings: np.concatenate(
+        [
+            scores(unit_rows(part - middle), along)
+            for part in np.split(embeddings, range(SAMPLE, len(embeddings), SAMPLE))
+        ]
+    )
