@@ -47,7 +47,7 @@ class Browser:
             time.sleep(POLL_SECONDS * (5 if stage == "embedding" else 1))
 
 
-def seconds(action: Callable[..., Any], *given: Any, **more: Any) -> float:
+def seconds(action: Callable[..., Any], /, *given: Any, **more: Any) -> float:
     start = time.perf_counter()
     action(*given, **more)
     return time.perf_counter() - start

@@ -65,7 +65,7 @@ class _Json(JSONResponse):
         return json.dumps(content, allow_nan=False).encode()
 
 
-def _refusal(_: Request, error: Exception) -> Response:
+async def _refusal(_: Request, error: Exception) -> Response:
     """The browser tries a change again after a status of 500 or more, and drops it after any other."""
     if isinstance(error, FileNotFoundError):
         return _Json({"detail": "This file is not here any more."}, 404)
