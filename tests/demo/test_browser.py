@@ -202,6 +202,8 @@ def test_finding_rows(server, visit):
     assert numbers(page)[0] == 15
     page.go_back()
     expect(page.locator("mark")).to_have_count(10)
+    keys(page, "/", "Escape")
+    expect(page.locator("#range")).to_contain_text("of 120")
     page.get_by_label("Rows a page").select_option("10")
     go_to(page, 77)
     page.reload()

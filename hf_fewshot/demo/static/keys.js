@@ -43,7 +43,12 @@ addEventListener("keydown", (event) => {
   const focused = document.activeElement;
   if (event.defaultPrevented || !session.view?.classes || $("dialog[open]")) return;
   if (focused.matches("input:not([type=checkbox]), select")) {
-    if (event.key === "Escape") $("#scroll").focus({ preventScroll: true });
+    if (event.key !== "Escape") return;
+    if (focused.matches("input")) {
+      focused.value = "";
+      focused.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    $("#scroll").focus({ preventScroll: true });
     return;
   }
   if (["Enter", " "].includes(event.key) && focused.matches("button, a, input")) return;
