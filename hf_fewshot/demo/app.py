@@ -4,6 +4,7 @@ Each needs a key in a header, which another site can neither know nor make a bro
 """
 
 import json
+import mimetypes
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,6 +54,7 @@ def build_app(visitors: Visitors) -> FastAPI:
         response.headers.update(headers)
         return response
 
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs as a module.
     app.include_router(routes)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
