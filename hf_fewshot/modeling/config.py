@@ -177,7 +177,7 @@ def check_format(settings: Mapping[str, Any], name: str) -> None:
 
 
 def check_windows(windows: Any) -> None:
-    if not isinstance(windows, Integral) or not 1 <= windows <= WINDOWS:
+    if not isinstance(windows, Integral) or not 1 <= int(windows) <= WINDOWS:
         raise ValueError(f"windows must be a whole number from 1 to {WINDOWS}, not {windows!r}.")
 
 

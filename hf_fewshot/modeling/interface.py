@@ -16,7 +16,9 @@ from .encoder.tokens import Inputs
 class EncoderFeaturesPipeline(FeatureExtractionPipeline):
     """It takes a model's first output, which for ours would be the logits. Other models run as ever."""
 
-    def _forward(self, model_inputs: Any) -> Any:
+    model: Any
+
+    def _forward(self, model_inputs: Any) -> Any:  # type: ignore[override]
         if isinstance(self.model.config, FewShotConfig):
             return self.model.extract_features(model_inputs)
         return super()._forward(model_inputs)

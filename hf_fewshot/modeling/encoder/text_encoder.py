@@ -85,7 +85,8 @@ class TextEncoder(nn.Module):
     @property
     def token_weights(self) -> Tensor:
         """They tell the device and the dtype also in a replica of `DataParallel`, which lists no parameters."""
-        return self.backbone.get_input_embeddings().weight
+        embeddings: Any = self.backbone.get_input_embeddings()
+        return embeddings.weight
 
     def forward(self, inputs: Inputs, routes: Routes | None = None, packed: bool = False) -> Tensor:
         """Embed one batch: [texts, embedding size], in float32 or better."""
@@ -163,7 +164,7 @@ class TextEncoder(nn.Module):
 
     def drift(self, inputs: Inputs, embeddings: Tensor, window: int | None = None) -> Tensor:
         """The mean cosine distance of the last layer's part of `embeddings` from what it is without the adapters."""
-        switched_off = dict.fromkeys(self.adapters, lambda values, *_: values.new_zeros(()))
+        switched_off: Routes = dict.fromkeys(self.adapters, lambda values, *_: values.new_zeros(()))
         with torch.no_grad():
             plain = self.embed_all(inputs, switched_off, window=window)
         return 1 - cosine_similarity(embeddings[:, -self.part_size :], plain[:, -self.part_size :]).mean()

@@ -153,7 +153,8 @@ def _encoder_settings(checkpoint: Checkpoint) -> dict[str, Any]:
 
 def _saved_settings(method: Any, checkpoint: Checkpoint) -> dict[str, Any]:
     check_format(checkpoint.config, checkpoint.name)
-    settings = checkpoint.config | {"format_version": FORMAT_VERSION}  # Later versions only added settings.
+    settings = dict(checkpoint.config)
+    settings["format_version"] = FORMAT_VERSION  # Later versions only added settings.
     saved_type = settings.pop("model_type")
     settings["encoder_config"] = encoder_config(settings.get("encoder_config") or {})
     if saved_type == method.config_class.model_type:

@@ -39,7 +39,8 @@ def add_saved_adapter(
     config.inference_mode = not is_trainable
     model.add_adapter(config, adapter_name)
     try:
-        unexpected = set_peft_model_state_dict(model, weights, adapter_name).unexpected_keys
+        report: Any = set_peft_model_state_dict(model, weights, adapter_name)
+        unexpected = report.unexpected_keys
     except RuntimeError as error:
         unexpected = [str(error).splitlines()[1].strip()]
     if unexpected:
