@@ -75,9 +75,10 @@ def peer(python: str, kind: str, setting: dict[str, Any], path: Path | None = No
         yield job
 
 
-def matrix_products(encoder: SentenceTransformer, int8: bool) -> Job:
+def matrix_products(encoder: Any, int8: bool) -> Job:
     """The products of the texts' tokens with the encoder's weights, and nothing else: one layer's, times the layers."""
-    config, kind = encoder[0].auto_model.config, np.uint8 if int8 else np.float32
+    config = encoder[0].auto_model.config
+    kind: Any = np.uint8 if int8 else np.float32
     narrow, wide, rows = config.hidden_size, config.intermediate_size, 256
     shapes = [*[(narrow, narrow)] * 4, (narrow, wide), (wide, narrow)]
     feed = {f"x{size}": np.ones((rows, size), kind) for size in (narrow, wide)}

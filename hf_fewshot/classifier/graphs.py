@@ -181,9 +181,7 @@ def _checked(model: FewShotModel, traced: bytes, tokens: int) -> tuple[Graph, On
 def _random_texts(model: FewShotModel, lengths: list[int]) -> dict[str, Tensor]:
     """Tokenised texts of about these lengths. They are always the same, and belong to no task or language."""
     tokenizer, lengths = model.tokenizer, [min(length, window(model)) for length in lengths]
-    ordinary = np.setdiff1d(
-        np.arange(min(len(tokenizer), model.get_input_embeddings().weight.shape[0])), tokenizer.all_special_ids
-    )
+    ordinary = np.setdiff1d(np.arange(min(len(tokenizer), len(model.encoder.token_weights))), tokenizer.all_special_ids)
     ids = torch.from_numpy(np.random.RandomState(0).choice(ordinary, (len(lengths), max(lengths)))).long()
     mask, frame = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None], tokenizer("a")
     if frame["input_ids"][0] in tokenizer.all_special_ids:

@@ -10,10 +10,11 @@ import torch
 
 from ..modeling import FewShotModel
 from ..modeling.io.weights import isolated
-from ..runtime.labelling import BaseEmbedder, Chunk, Labeller, Text, check_pairs
+from ..runtime.labelling import BaseEmbedder, Chunk, Labeller, check_pairs
 from ..runtime.onnx import Arrays, OnnxEncoder
 from ..runtime.progress import progress_bar
 from ..runtime.store import EmbeddingStore
+from ..runtime.texts import Text
 from .backends import ONNX_BACKENDS, check_backend
 from .graphs import GraphError, is_plain, onnx_encoder, task_inputs, window
 from .readability import TextCheck

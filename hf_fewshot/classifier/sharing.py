@@ -6,7 +6,7 @@ changes those, and they are freed with the last view.
 
 import copy
 import hashlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
@@ -17,7 +17,7 @@ from ..modeling.config import FewShotConfig, check_windows
 from ..modeling.io.fingerprint import fingerprint
 from ..runtime.windows import joined_length
 
-_shared: WeakValueDictionary[Hashable, FewShotModel] = WeakValueDictionary()
+_shared: WeakValueDictionary[tuple[object, ...], FewShotModel] = WeakValueDictionary()
 _views: WeakKeyDictionary[FewShotModel, FewShotModel] = WeakKeyDictionary()  # Each keeps its shared model alive.
 _names: WeakKeyDictionary[FewShotModel, str] = WeakKeyDictionary()  # of the shared models
 

@@ -18,9 +18,10 @@ from tokenizers import Tokenizer
 from ..hub.filenames import GRAPH_FILE, HEAD_FILE, LABELS_FILE
 from ..notes import notify
 from .head import FittedHead, Novelty
-from .labelling import BaseEmbedder, Text
+from .labelling import BaseEmbedder
 from .onnx import Arrays, DamagedGraphError, OnnxEncoder
 from .store import EmbeddingStore
+from .texts import Text
 from .windows import window_length
 
 FILES = (LABELS_FILE, GRAPH_FILE, HEAD_FILE, "tokenizer.json")
@@ -139,7 +140,7 @@ def _read_head(folder: Path, about: dict[str, Any]) -> FittedHead:
     labels, several = about["labels"], about["multi_label"]
     # NumPy's own types would turn strings into `np.str_`, and round or refuse huge integers.
     keep = any(isinstance(label, str) or (isinstance(label, int) and abs(label) >= 2**63) for label in labels)
-    scores, arrays, novelty = partial(logits_of, several), {"emphasis": np.ones(1)}, None
+    scores, arrays, novelty = partial(logits_of, several), dict[str, np.ndarray](emphasis=np.ones(1)), None
     if has_head(about):
         session = (graph := OnnxEncoder((folder / HEAD_FILE).read_bytes(), int8=False)).session(1)
         outputs = session.run(None, {"embeddings": np.ones((1, about["embedding_size"]), np.float32)})

@@ -13,8 +13,7 @@ from .head import FittedHead
 from .onnx import Arrays
 from .progress import progress_bar
 from .store import EmbeddingStore
-
-Text = str | tuple[str, str]
+from .texts import Text
 
 _CHUNK_SIZE = 2048  # texts that are sorted by length together
 _PART_TOKENS = 32_768  # are embedded between two writes to the store

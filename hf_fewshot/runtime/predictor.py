@@ -11,8 +11,9 @@ from typing_extensions import Self
 from ..hub.staging import whole_checkpoint
 from .decisions import DecisionRule
 from .export import FILES, ExportEmbedder, read_export
-from .labelling import Chunk, Labeller, Text
+from .labelling import Chunk, Labeller
 from .store import EmbeddingStore, find_store
+from .texts import Text
 
 
 class Predictor:

@@ -61,7 +61,7 @@ def quantize(graph: Graph, layers: Container[str], sample: Arrays, threads: int)
     build, rounded, done = _Builder(graph.weights), {}, set()
     for node in graph.structure.graph.node:
         if node.name in layers:
-            (source, matrix), bias, (last, *others) = node.input, 0, readers[node.output[0]]
+            (source, matrix), bias, (last, *others) = node.input, np.zeros(()), readers[node.output[0]]
             if last.op_type == "Add" and not others and last.input[0] in graph.weights:
                 bias = graph.weights[last.input[0]]
                 done.add(last.name)
@@ -103,7 +103,9 @@ def _round_input(build: _Builder, source: str, seen: np.ndarray, matrices: list[
     return _Rounded(levels, build("Unsqueeze", scales, [1]), zero, spread, center)
 
 
-def _multiply(build: _Builder, source: str, rounded: _Rounded, matrix: np.ndarray, bias: Any, output: str) -> None:
+def _multiply(
+    build: _Builder, source: str, rounded: _Rounded, matrix: np.ndarray, bias: np.ndarray, output: str
+) -> None:
     """Without VNNI, x86 adds the products of two neighbouring weights in 16 bits. So their sum must fit 8 bits too."""
     weights = np.ascontiguousarray(matrix * rounded.spread[:, None])
     neighbours = weights[:-1:2] + weights[1::2]

@@ -13,7 +13,8 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..runtime.export import logits_of
-from ..runtime.labelling import Labeller, Text, check_pairs, ranked
+from ..runtime.labelling import Labeller, check_pairs, ranked
+from ..runtime.texts import Text
 from .batching import Batcher, QueueFullError
 
 _INPUTS = 'inputs must be a text, a pair ["first", "second"], or a batch of either: [["one text"], ["another"]].'
@@ -108,7 +109,7 @@ def _texts(inputs: Any, pairs: bool | None, most: int) -> tuple[list[Text], bool
         raise HTTPException(413, f"The request has {len(rows)} texts, and the limit is {most}.")
     if {len(row) for row in rows} not in ({1}, {2}):
         raise HTTPException(422, _INPUTS)
-    texts = [row[0] if len(row) == 1 else tuple(row) for row in rows]
+    texts: list[Text] = [row[0] if len(row) == 1 else (row[0], row[1]) for row in rows]
     try:
         check_pairs(pairs, texts)
     except ValueError as error:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.labelling import Labeller, Text
+from ..runtime.labelling import Labeller
+from ..runtime.texts import Text
 
 _BATCH_TEXTS = 256
 

@@ -1,5 +1,6 @@
 """Every method as an ONNX graph."""
 
+import csv
 import gc
 import json
 import logging
@@ -207,6 +208,20 @@ def test_a_graph_that_is_damaged_or_names_another_file_is_refused(encoder, tmp_p
         Path("triage/model.onnx").write_bytes(content)
         with pytest.raises(OSError, match="Export it again"):
             FewShotClassifier.from_pretrained("triage", backend="onnx").predict(QUERIES)
+
+
+@pytest.mark.download
+def test_the_default_model_gives_its_scores_on_both_graphs():
+    examples, inbox = (
+        list(csv.DictReader((EXAMPLE.parent / name).read_text("utf-8").splitlines()))
+        for name in ("examples.csv", "inbox.csv")
+    )
+    classifier = FewShotClassifier(device="cpu").fit(*([row[key] for row in examples] for key in ("text", "label")))
+    assert_same_on_onnx(classifier, texts := [row["message"] for row in inbox])
+    expected = classifier.predict_proba(texts)
+    together = classifier.set_params(backend="onnx-int8").predict_proba(texts)
+    assert 1e-5 < np.abs(together - expected).mean() < 0.01
+    np.testing.assert_allclose([classifier.predict_proba([text])[0] for text in texts], together, atol=1e-5)
 
 
 def test_a_wrong_backend_is_named(encoder):
