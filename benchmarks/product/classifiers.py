@@ -94,6 +94,8 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "margin": Margin,
     "setfit": SetFit,
     "setfit-e5": partial(SetFit, encoder="intfloat/e5-small-v2", prefix="query: "),
+    "setfit-mpnet": partial(SetFit, encoder="sentence-transformers/paraphrase-mpnet-base-v2"),
+    "setfit-multilingual": partial(SetFit, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
     "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
     "tart-e5": partial(_ours, "tart-e5"),
     "tart-minilm": partial(_ours, "tart-minilm"),

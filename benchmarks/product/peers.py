@@ -1,4 +1,7 @@
-"""Score and time a classifier of `classifiers.py` on a suite's draws. The time includes loading it from the cache."""
+"""Score and time a classifier of `classifiers.py` on a suite's draws.
+
+The time is the processor's, so run it on one thread. It includes loading the model from the cache.
+"""
 
 import argparse
 import time
@@ -22,9 +25,9 @@ def score(name: str, problem: Problem, shots: int) -> dict[str, list[float]]:
     (texts, labels), predictions, truths, figures = problem.examples, [], [], defaultdict(list)
     classes = {label: index for index, label in enumerate(sorted(set(labels)))}
     for support, queries in problem.draws[shots]:
-        start = time.perf_counter()
+        start = time.process_time()
         classifier = CLASSIFIERS[name]().fit([texts[row] for row in support], [labels[row] for row in support])
-        figures["fit_seconds"].append(round(time.perf_counter() - start, 3))
+        figures["fit_seconds"].append(round(time.process_time() - start, 3))
         truths.append([classes[labels[row]] for row in queries])
         if not hasattr(classifier, "predict_proba"):
             predictions.append([classes[label] for label in classifier.predict([texts[row] for row in queries])])

@@ -90,9 +90,7 @@ part-paper-tasks() {
 part-paper-tasks-e5() { names grad2task --draws 5 --test-rows 400 --shots 4 --shots 16 --model tart-e5; }
 
 confidence() { for name in "$@"; do peer unseen "$name" confidence --shots 8 --draws 2; done; }
-part-part-paper-tasks-e5() { names grad2task --draws 5 --test-rows 400 --shots 4 --shots 16 --model tart-e5; }
-
-confidence() { confidence tart-minilm logistic margin setfit; }
+part-confidence() { confidence tart-minilm logistic margin setfit; }
 part-int8() { confidence tart-minilm onnx-int8; }
 
 # These are timed.

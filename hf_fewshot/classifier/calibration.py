@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
+from torch.nn.functional import cross_entropy
 
 from ..modeling import FewShotModel
 from ..modeling.heads.evidence import Evidence, Head
@@ -17,16 +17,18 @@ from ..runtime.head import class_distances
 _MOST_FOLDS = 10
 _HELD_OUT = 256  # More would change little.
 _STEPS = torch.linspace(-4, 4, 81)  # in standard deviations of the prior
-# The mean and standard deviation of the log slope and of the offset, chosen on the dev suite. A slope of 1 keeps the
-# temperature that meta-training has learned.
-_PRIOR = [(0.2, 0.5), (0.0, 0.0)]
-_MULTI_LABEL_PRIOR = [(1.5, 0.5), (-0.5, 0.8)]
+# Means and standard deviations, chosen on the dev suite. The first is of the log slope, where 0 keeps the temperature
+# that meta-training has learned. With several labels they are of the slope, the weight of a class's log odds among the
+# examples, and an offset.
+_PRIOR = 0.2, 0.5
+_MULTI_LABEL_PRIOR = [(3.5, 1.2), (1.4, 0.4), (0.0, 0.5)]
+_NEWTON_STEPS, _LEAST_SLOPE = 15, 0.1
+_LEAN = 0.5  # towards giving one of several labels. At even odds, far more labels would be missed than wrongly given.
 
 
 class Calibration(NamedTuple):
     slope: float
-    offset: float
-    log_prior: Tensor | None
+    offsets: Tensor | None  # [classes]
     distances: Tensor  # of the held-out examples from their nearest class
     held_out: Tensor  # [2, examples, classes]: their calibrated probabilities, and their targets
 
@@ -44,20 +46,20 @@ def calibrate(model: FewShotModel, evidence: Evidence, numbers: Tensor) -> Calib
             logits = torch.cat([logits, model.logits(held_out, head).cpu()])
             true = torch.cat([true, evidence.members.select(rows).matrix()])
             weights = torch.cat([weights, evidence.members.text_weights()[rows]])
-    slope, offset = _scaling(logits, true, evidence.multi_label, evidence.log_prior, weights)
-    probabilities = _probabilities(slope * logits.float() + offset, evidence.multi_label, evidence.log_prior)
-    return Calibration(slope, offset, evidence.log_prior, gaps, torch.stack([probabilities, true]))
+    slope, offsets = _scaling(logits, true, evidence.multi_label, evidence.log_prior, weights)
+    probabilities = _probabilities(slope * logits.float(), offsets, evidence.multi_label)
+    return Calibration(slope, offsets, gaps, torch.stack([probabilities, true]))
 
 
 def calibrated(head: Head, calibration: Calibration) -> Head:
     """The head with what makes its confidence, its novelty and its counts mean something."""
-    slope, offset, log_prior, gaps, held_out = calibration
-    head = replace(head, log_prior=log_prior, held_out=held_out if held_out.numel() else None)
-    head = replace(head, usual_distance=torch.stack([gaps.mean(), gaps.std()]) if len(gaps) > 1 else None)
-    if not head.multi_label:
-        return replace(head, sharpness=torch.tensor(slope))
+    slope, offsets, gaps, held_out = calibration
+    usual_distance = torch.stack([gaps.mean(), gaps.std()]) if len(gaps) > 1 else None
+    head = replace(head, usual_distance=usual_distance, held_out=held_out if held_out.numel() else None)
+    if not head.multi_label or offsets is None:
+        return replace(head, sharpness=torch.tensor(slope), log_prior=offsets)
     own = head.parameters
-    scaled = {"weights": slope * own["weights"], "biases": slope * own["biases"] + offset}
+    scaled = {"weights": slope * own["weights"], "biases": slope * own["biases"] + offsets.to(own["biases"])}
     return replace(head, parameters={**own, **scaled})
 
 
@@ -101,28 +103,38 @@ def held_out_probabilities(
         first.append(part)
     if first:
         logits, true = (torch.cat(own)[:_HELD_OUT] for own in zip(*first, strict=True))
-        slope, offset = _scaling(logits, true, multi_label, log_prior, torch.ones(len(logits)))
+        slope, offsets = _scaling(logits, true, multi_label, log_prior, torch.ones(len(logits)))
         for logits, true in chain(first, parts):
-            yield _probabilities(slope * logits + offset, multi_label, log_prior), true
+            yield _probabilities(slope * logits, offsets, multi_label), true
 
 
-def _probabilities(logits: Tensor, multi_label: bool, log_prior: Tensor | None) -> Tensor:
-    return logits.sigmoid() if multi_label else (logits + (0 if log_prior is None else log_prior)).softmax(1)
+def _probabilities(logits: Tensor, offsets: Tensor | None, multi_label: bool) -> Tensor:
+    logits = logits if offsets is None else logits + offsets
+    return logits.sigmoid() if multi_label else logits.softmax(1)
 
 
 def _scaling(
     logits: Tensor, true: Tensor, multi_label: bool, log_prior: Tensor | None, weights: Tensor
-) -> tuple[float, float]:
-    """The slope and offset for the logits, which all classes share: their posterior mean, on a grid."""
-    mean, deviation = torch.tensor(_MULTI_LABEL_PRIOR if multi_label else _PRIOR).T
-    steps = torch.cartesian_prod(_STEPS[::2], _STEPS[::4]) if multi_label else pad(_STEPS[:, None], (0, 1))
-    values, loss = mean + deviation * steps, binary_cross_entropy_with_logits if multi_label else cross_entropy
-    logits, true, prior = logits.float(), true.float(), 0 if log_prior is None else log_prior
-    losses = torch.stack(
-        [
-            (weights @ loss(slope.exp() * logits + offset + prior, true, reduction="none")).sum()
-            for slope, offset in values
-        ]
-    )
-    slope, offset = (-losses - steps.square().sum(1) / 2).softmax(0) @ values
-    return float(slope.exp()), float(offset)
+) -> tuple[float, Tensor | None]:
+    """The slope for the logits, which all classes share, and each class's offset. The slope is a posterior mean."""
+    logits, true = logits.float(), true.float()
+    prior = torch.zeros(logits.shape[1]) if log_prior is None else log_prior
+    if multi_label:
+        return _logistic_scaling(logits, true, prior, weights)
+    values = _PRIOR[0] + _PRIOR[1] * _STEPS
+    losses = [weights @ cross_entropy(value.exp() * logits + prior, true, reduction="none") for value in values]
+    return float(((-torch.stack(losses) - _STEPS.square() / 2).softmax(0) @ values).exp()), log_prior
+
+
+def _logistic_scaling(logits: Tensor, true: Tensor, log_odds: Tensor, weights: Tensor) -> tuple[float, Tensor]:
+    """Logistic regression on the logit and on the class's log odds, by Newton's method."""
+    features = torch.stack([logits, log_odds.expand_as(logits), torch.ones_like(logits)], 2).flatten(0, 1).double()
+    targets, weights = true.flatten(), weights.repeat_interleave(logits.shape[1])
+    (mean, deviation), values = torch.tensor(_MULTI_LABEL_PRIOR).double().T, torch.zeros(3).double()
+    for _ in range(_NEWTON_STEPS):
+        chances = (features @ values).sigmoid()
+        gradient = features.T @ (weights * (targets - chances)) + (mean - values) / deviation**2
+        hessian = (features.T * weights * chances * (1 - chances)) @ features + torch.diag(deviation**-2)
+        values = values + torch.linalg.solve(hessian, gradient)
+    slope, commonness, offset = values.tolist()
+    return max(slope, _LEAST_SLOPE), commonness * log_odds + offset + _LEAN

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Inputs, Text, select, tokenize
 from ..modeling.heads.evidence import Evidence, Task
+from ..modeling.heads.multilabel import label_shares
 from ..modeling.heads.names import tokenize_classes
 from ..modeling.support import Support, prepare_support
 from .calibration import calibrate, calibrated, fold_numbers
@@ -113,7 +114,9 @@ def _embedded(
     examples: TrainingSet, support: Support, embeddings: Tensor, unlabelled: Tensor | None = None
 ) -> EmbeddedExamples:
     evidence = Evidence.of(embeddings, support.members, support.named, examples.multi_label)
-    if not examples.multi_label:
+    if examples.multi_label:
+        evidence = replace(evidence, log_prior=label_shares(evidence).logit())
+    else:
         evidence = replace(evidence, unlabelled=unlabelled, log_prior=log_prior(examples.prior, evidence.sizes))
     return EmbeddedExamples(examples, evidence, support.places, fold_numbers(support, examples.multi_label))
 

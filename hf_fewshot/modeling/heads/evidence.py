@@ -24,7 +24,7 @@ class Evidence:
     is_name: Tensor  # [texts] of bool
     multi_label: bool = False  # whether each class is told from the rest, and a text may have any number
     unlabelled: Tensor | None = None  # [other texts, embedding size]: a sample of those that are to be labelled
-    log_prior: Tensor | None = None  # [classes]: what calibration adds to the logits, if classes are not equally common
+    log_prior: Tensor | None = None  # [classes]: how common each class is, as calibration adds it to the logits
 
     @classmethod
     def of(

@@ -14,7 +14,7 @@ from .membership import Membership
 _PART_SIZE = 4096
 _LARGEST_SIZE = 128  # Beyond this many classes or examples a class, the learned rule is not extrapolated.
 _COVARIANCE_PRIOR = 20  # With this many examples, their covariance has half of its full weight.
-_AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
+AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
 _LEAST_EMPHASIS = 0.1  # A few examples cannot show that a layer is of no use.
 _LONE_NAME_REACH = 0.6  # Names differ more than class means do, so a class with no example would lie too far out.
 
@@ -42,13 +42,15 @@ class ClassStatistics(NamedTuple):
         return embeddings[members.texts] * emphasis, one_hot(members.classes, members.shape[1]).to(embeddings)
 
     def whiten(self, rows: Tensor) -> Tensor:
-        """`rows` times the inverse of that covariance, by the smaller of two equivalent systems."""
-        if self.residuals is None:
-            return rows
-        residuals = self.residuals
-        if len(residuals) < residuals.shape[1]:
-            return rows - _solve_ridge(residuals @ residuals.T, residuals @ rows.T).T @ residuals
-        return _solve_ridge(residuals.T @ residuals, rows.T).T
+        """`rows` times the inverse of that covariance."""
+        return rows if self.residuals is None else solve_covariance(self.residuals, rows)
+
+
+def solve_covariance(root: Tensor, rows: Tensor) -> Tensor:
+    """`rows` times the inverse of I + RᵀR, where R is `root`, by the smaller of two equivalent systems."""
+    if len(root) < root.shape[1]:
+        return rows - _solve_ridge(root @ root.T, root @ rows.T).T @ root
+    return _solve_ridge(root.T @ root, rows.T).T
 
 
 class Examples:
@@ -109,7 +111,7 @@ class ClassEstimator(nn.Module):
         if len(examples.texts) < len(texts):
             owners = classes[~is_example]
             names, agreement = _align_names(embeddings[texts[~is_example]] * emphasis, means[owners], sizes[owners] > 0)
-            weight = self.name_weight * name_weight * (_AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
+            weight = self.name_weight * name_weight * (AGREEMENT_GAIN * agreement + name_odds.log()).sigmoid()
             weight = weight * (len(owners) / count)  # Names say nothing about the classes that have none.
             totals = totals.index_add(0, owners, weight * names)
             sizes = sizes.index_add(0, owners, weight.expand(len(owners)))
