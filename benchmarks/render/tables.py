@@ -55,6 +55,19 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
             Column("unequal classes: accuracy on the small ones, %", "2 or 40/small_class_accuracy", 1),
         ],
     ),
+    "page": (
+        "seconds for",
+        [
+            Column("first run", "first", 0),
+            Column("label saved", "saved", 2),
+            Column("guesses updated", "guessed", 2),
+            Column("times faster than the first run", "ratio", 0),
+            Column("accuracy updated", "estimated", 1),
+            Column("search by meaning", "meaning", 1),
+            Column("restart", "restart", 0),
+            Column("peak GB", "peak_gb", 1),
+        ],
+    ),
     "piles_skewed": ("", [Column("accuracy, %", "accuracy", 1), Column("macro F1, %", "f1", 1)]),
     "piles_counts": (
         "",

@@ -17,8 +17,10 @@ from ..runtime.texts import Text, joined, spelling
 
 _SAMPLE = 3000  # texts, from which the sizes of a larger pile's groups are scaled up
 _WORDS, _CHARACTERS = 5, 2000
-# Two signs of a script that has no spaces, or a run of letters.
-_words = CountVectorizer(token_pattern=r"[\u3040-\u9fff]{2}|[^\W\d_]{3,}", stop_words="english").build_analyzer()
+# Two signs of a script that has no spaces, or a run of letters, but not the "don" of "don't".
+_words = CountVectorizer(
+    token_pattern=r"[\u3040-\u9fff]{2}|[^\W\d_]{3,}(?![^\W\d_]|['\u2019]t)", stop_words="english"
+).build_analyzer()
 
 
 class Group(NamedTuple):
