@@ -2,10 +2,13 @@
 
 import gzip
 import json
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hf_fewshot.benchmark.intervals import summary
@@ -27,6 +30,18 @@ def read_rows(path: Path) -> list[Row]:
 
 def draw(rows: Sequence[Row], shots: Callable[[int], int], seed: int) -> list[Row]:
     return [rows[row] for row in sample_support([row["label"] for row in rows], shots, seed)]
+
+
+@contextmanager
+def scratch_folder() -> Iterator[None]:
+    """Work in a temporary folder."""
+    before = Path.cwd()
+    with TemporaryDirectory() as folder:
+        os.chdir(folder)
+        try:
+            yield
+        finally:
+            os.chdir(before)
 
 
 def stored_classifier(load: Callable[[], Any], max_length: int | None = None) -> Callable[..., Any]:

@@ -31,6 +31,6 @@ def write(path, records):
 
 def write_vectors(path, width=12):
     generator = random.Random(0)
-    lines = [f"{word} {' '.join(f'{generator.gauss():.3f}' for _ in range(width))}" for word in WORDS]
+    lines = [f"{word} {' '.join(f'{generator.gauss(0, 1):.3f}' for _ in range(width))}" for word in WORDS]
     path.write_text("\n".join([f"{len(WORDS)} {width}", *lines]) + "\n")
     return path

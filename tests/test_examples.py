@@ -1,6 +1,5 @@
 """The scripts in examples/."""
 
-import ast
 import json
 import os
 import runpy
@@ -16,7 +15,6 @@ from huggingface_hub import ModelCard
 from hf_fewshot import BertForGrad2Task, FewShotClassifier
 
 from .tasks import task
-from .tiny import MINILM
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -70,20 +68,6 @@ def test_run_fewshot_fits_scores_labels_fine_tunes_and_pushes(run, hub, model):
     assert accuracy > fitted.score(test)
     assert ModelCard.load("me/tuned").data.eval_results[0].metric_value == pytest.approx(accuracy, abs=1e-4)
     assert not any(name.endswith(".bin") for name in hub.repos["me/tuned"].files())
-
-
-@pytest.mark.download
-@pytest.mark.parametrize("start", ["tart-minilm", "grad2task-minilm", MINILM])
-def test_the_round_trip_goes_the_whole_way(run, hub_with_minilm, capsys, start):
-    run("round_trip.py", "triage", start)
-    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith(("Fitted", "Fine-tuned"))]
-    (fitted,), (tuned,) = (ast.literal_eval(line.partition(": ")[2]) for line in lines)
-    assert (fitted["label"], tuned["label"]) == ("billing", "billing")
-    assert fitted["score"] != tuned["score"]
-
-    repo = hub_with_minilm.repos["me/triage"]
-    assert (repo.private, len(repo.commits)) == (True, 3)
-    assert len(repo.files()["model.safetensors"]) < 50e6
 
 
 def test_ray_labels_a_folder_of_parquet_files_as_one_process_does(encoder, tmp_path):

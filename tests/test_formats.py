@@ -48,6 +48,19 @@ def test_calibration_novelty_descriptions_and_lists_of_labels_open_whole(file, n
     assert_allclose(scores, json.loads(file.read_text())[name], atol=1e-3)
 
 
+@pytest.mark.parametrize("file", sorted(SAVED.glob("v*/pile.json")), ids=lambda path: path.parent.name)
+def test_priors_windows_weights_and_counts_open_whole(file):
+    scores = pile_scores(FewShotClassifier.from_pretrained(file.parent / "pile"))
+    assert_allclose(scores, json.loads(file.read_text()), atol=1e-3)
+
+
+def pile_scores(classifier):
+    """What a further example changes depends on the saved weights and prior."""
+    texts = [*QUERIES, " ".join(TEXTS)]
+    before = [classifier.predict_proba(texts), *classifier.counts(texts * 20).values()]
+    return np.vstack([*before, classifier.partial_fit(["fog"], [7]).predict_proba(texts)]).tolist()
+
+
 def taught_scores(classifier):
     """The nearest examples' similarity depends on the saved examples and descriptions."""
     similarities = [explanation.nearest[0].similarity for explanation in classifier.explain(QUERIES)]
@@ -61,6 +74,12 @@ def save_taught(folder):
         classifier.save_pretrained(folder / name, include_examples=True)
         scores[name] = taught_scores(classifier)
     (folder / "taught.json").write_text(json.dumps(scores) + "\n")
+    classifier = FewShotClassifier(model, class_prior="examples", windows=2, prefix="query:")
+    classifier.fit(TEXTS, LABELS, unlabelled=QUERIES, sample_weight=range(1, 10))
+    classifier.save_pretrained(folder / "pile", include_examples=True)
+    (folder / "pile.json").write_text(
+        json.dumps(pile_scores(FewShotClassifier.from_pretrained(folder / "pile"))) + "\n"
+    )
 
 
 def save_this_version():

@@ -1,10 +1,8 @@
 """Train and test TART with its authors' code on our HuffPost texts and word vectors, to tell code from data."""
 
 import sys
-from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +10,7 @@ import numpy as np
 import typer
 from transformers import PreTrainedTokenizerBase, set_seed
 
-from benchmarks.common import read_rows, record
+from benchmarks.common import read_rows, record, scratch_folder
 from hf_fewshot import BertForTART
 
 # The values of their bin/tart.sh, and of their defaults.
@@ -52,7 +50,7 @@ def main(huffpost: Path, vectors: Path, code: Path) -> None:
         "G": import_module("embedding.embedding").get_embedding(SimpleNamespace(vectors=matrix), args),
         "clf": import_module("classifier.classifier_getter").get_classifier(matrix.shape[1], args),
     }
-    with TemporaryDirectory() as folder, chdir(folder):
+    with scratch_folder():
         import_module("train.train").train(train, validation, model, args)
     mean, deviation, _ = import_module("train.test").test(test, model, args, args.test_episodes)
     accuracy = {"mean": round(100 * mean, 4), "interval": round(196 * deviation / args.test_episodes**0.5, 4)}

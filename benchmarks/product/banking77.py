@@ -2,9 +2,7 @@
 
 import csv
 from collections import defaultdict
-from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -12,7 +10,7 @@ import typer
 from transformers import AutoModel, AutoTokenizer
 
 import hf_fewshot
-from benchmarks.common import ENCODER, Row, draw, read_rows, record
+from benchmarks.common import ENCODER, Row, draw, read_rows, record, scratch_folder
 from benchmarks.product.commands import run, write
 from hf_fewshot.benchmark.intervals import summary
 
@@ -57,7 +55,7 @@ def main(data: Path) -> None:
     train, test = read_rows(data / "train.jsonl.gz"), read_rows(data / "test.jsonl.gz")
     draws = [draw(train, lambda _: SHOTS, seed) for seed in SEEDS]
     runs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    with TemporaryDirectory() as folder, chdir(folder):
+    with scratch_folder():
         runs["frozen class means"]["accuracy"] = frozen = prepare(draws, test)
         write("texts.csv", [["text"], *([row["text"]] for row in test)])
         for examples, baseline in zip(draws, frozen, strict=True):

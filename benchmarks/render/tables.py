@@ -253,6 +253,7 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
     ),
     "same_different": ("features", [Column(f"AUC at {shots} shots", str(shots), 2) for shots in (4, 8, 16)]),
 }
+TABLES["stock_scripts_short"] = TABLES["stock_scripts"]
 # With no limit, this is the plain accuracy, which the docs give once, under the README's protocol.
 LEFT_OUT = {("trust_coverage", "0")}
 

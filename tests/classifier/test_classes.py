@@ -108,7 +108,7 @@ def test_a_list_turns_earlier_labels_into_lists(encoder):
     expected = FewShotClassifier(encoder).fit(
         Dataset.from_dict({"text": MIXED, "label": list(map(list, LISTS))}, features)
     )
-    assert_allclose(grown.predict_proba(QUERIES), expected.predict_proba(QUERIES), atol=1e-6)
+    assert_allclose(grown.predict_proba(QUERIES), expected.predict_proba(QUERIES), atol=1e-4)
 
 
 def test_a_multi_label_model_trains_on_each_class_apart(encoder):

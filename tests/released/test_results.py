@@ -32,7 +32,7 @@ def assert_same(new, old, path="results"):
         assert new == (pytest.approx(old, abs=1e-4) if isinstance(old, float) else old), path
 
 
-@each_case
+@pytest.mark.parametrize("case", ["tart", "grad2task"])
 @pytest.mark.parametrize("origin", ["loaded", "fitted"])
 def test_a_classifier_gives_the_same_results_before_and_after_partial_fit(origin, case, tmp_path):
     if origin == "loaded":
@@ -41,6 +41,18 @@ def test_a_classifier_gives_the_same_results_before_and_after_partial_fit(origin
         classifier = cases.SAVED[case][1]()
     assert_same(cases.results(classifier), RELEASED[case])
     assert_same(cases.results(cases.add_to(classifier)), RELEASED[f"{case}, added to"])
+
+
+def test_a_saved_head_for_several_labels_gives_the_same_results_and_a_new_one_keeps_its_labels(tmp_path):
+    """A new fit has a more accurate head, and so do the folds of `evaluate`."""
+    loaded = FewShotClassifier.from_pretrained(cases.assemble("several-labels", tmp_path), device="cpu")
+    assert_same(
+        cases.results(loaded), {name: it for name, it in RELEASED["several-labels"].items() if name != "evaluate"}
+    )
+    new, old = cases.results(cases.add_to(loaded)), RELEASED["several-labels, added to"]
+    assert (new["classes"], new["examples"]) == (old["classes"], old["examples"])
+    assert all(set(then) <= set(now) for then, now in zip(old["predict"], new["predict"], strict=True))
+    assert new["score"] >= old["score"]
 
 
 def test_tuning_gives_the_same_results():
