@@ -15,11 +15,11 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
+import numpy as np
 
 from benchmarks.common import Row, draw, read_rows, record
 from hf_fewshot.demo.server import Page, load_learner, serving
@@ -47,13 +47,14 @@ class Browser:
             time.sleep(POLL_SECONDS * (5 if stage == "embedding" else 1))
 
 
-def seconds(action: Callable[..., Any], /, *given: Any, **more: Any) -> float:
-    start = time.perf_counter()
+def seconds(action: Callable[..., Any], /, *given: Any, **more: Any) -> np.ndarray:
+    """By the clock, and of the processor. The first is larger where other programs have the core too."""
+    start = time.perf_counter(), time.process_time()
     action(*given, **more)
-    return time.perf_counter() - start
+    return np.subtract((time.perf_counter(), time.process_time()), start)
 
 
-def labelling(browser: Browser, labels: dict[int, str]) -> dict[str, float]:
+def labelling(browser: Browser, labels: dict[int, str]) -> dict[str, np.ndarray]:
     """Medians, each counted from the moment at which a label is sent."""
     times = []
     for place, label in labels.items():
@@ -61,7 +62,7 @@ def labelling(browser: Browser, labels: dict[int, str]) -> dict[str, float]:
         saved = seconds(browser.ask, "edit", action="label", token=secrets.token_hex(), place=place, label=label)
         guessed = saved + seconds(browser.wait, "estimating", "ready")
         times.append((saved, guessed, guessed + seconds(browser.wait, "ready")))
-    figures = dict(zip(("saved", "guessed", "estimated"), map(median, zip(*times, strict=True)), strict=True))
+    figures = dict(zip(("saved", "guessed", "estimated"), np.median(times, axis=0), strict=True))
     return figures | {
         "words": seconds(browser.ask, "rows", search="my card"),
         "meaning": seconds(browser.ask, "rows", search="a lost card", by="meaning"),
@@ -88,7 +89,6 @@ def main(data: Path) -> None:
     learner, results = load_learner(None), {}
     with TemporaryDirectory() as folder:
         for size, content in files.items():
-            start, processor = time.perf_counter(), time.process_time()
             with serving(learner, "127.0.0.1", 0, folder=Path(folder), with_owner=True) as page:
                 first = seconds((browser := Browser(page)).load, content)
                 assert browser.ask("view")["size"] == size
@@ -97,10 +97,11 @@ def main(data: Path) -> None:
                 figures["restart"] = seconds(Browser(page).load, content)
             if size == ROWS:
                 figures |= {"first": first, "ratio": first / figures["guessed"]}
-            figures["peak_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-            # Well below 1, other programs had the core too.
-            figures["processor_share"] = (time.process_time() - processor) / (time.perf_counter() - start)
-            results[f"{size:,}"] = {name: {"mean": round(value, 3)} for name, value in figures.items()}
+            figures["peak_gb"] = np.full(2, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+            for index, kind in enumerate(("by the clock", "of the processor")):
+                results[f"{size:,} rows, {kind}"] = {
+                    name: {"mean": round(it[index], 3)} for name, it in figures.items()
+                }
     record("page", {"results": results})
 
 
