@@ -5,7 +5,7 @@ Each needs a key in a header, which another site can neither know nor make a bro
 
 import json
 import mimetypes
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,7 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from . import downloads, limits
+from .guard import Guard
 from .labels import Labels
 from .listing import Query, basis, find_rows
 from .messages import noting, worded
@@ -30,8 +31,6 @@ from .work import TABLES, Work
 from .workfile import Change, WorkFile
 
 SAMPLE = Path(__file__).with_name("sample.csv")
-_BODY_BYTES = 100_000  # of any request but an upload
-_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none'"
 _KEY = "^[0-9a-f]{32}$"
 
 routes = APIRouter(prefix="/api")
@@ -40,20 +39,11 @@ routes = APIRouter(prefix="/api")
 def build_app(visitors: Visitors) -> FastAPI:
     app = FastAPI(
         openapi_url=None,
-        max_body_size=_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys((ValueError, OSError, RequestValidationError), _refusal),
     )
     app.state.visitors = visitors
-    policy = _POLICY + "; frame-ancestors 'self'" * bool(visitors.owner_key)  # A Space shows the page in a frame.
-
-    @app.middleware("http")
-    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        response = await answer(request)
-        headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
-        response.headers.update(headers)
-        return response
-
+    app.add_middleware(Guard, may_be_framed=not visitors.owner_key)  # A Space shows the page in a frame.
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs as a module.
     app.include_router(routes)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
@@ -142,7 +132,7 @@ def claim(visitors: Everyone, visitor: Caller, guest: Annotated[str, Body(embed=
     visitors.hand_over(visitors.find(guest), visitor)
 
 
-@routes.post("/files", max_body_size=limits.OWNER.megabytes * 10**6 + 1)
+@routes.post("/files")
 async def upload(
     visitors: Everyone, visitor: Caller, name: Annotated[str, fastapi.Query(max_length=255)], request: Request
 ) -> dict[str, str]:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import sys
 from datetime import date
 from decimal import Decimal
 
@@ -70,7 +71,7 @@ def test_any_table_in_any_dialect_and_encoding_reads_back(tmp_path_factory, expo
 
 
 @pytest.mark.parametrize("name", OUTPUTS)
-@given(rows=tables(st.characters(codec="utf-8", exclude_characters="\ufeff")))
+@given(rows=tables(st.characters(codec="utf-8", exclude_characters="\ufeff" + "\0" * (sys.version_info < (3, 11)))))
 def test_what_is_written_reads_back(tmp_path_factory, name, rows):
     path = tmp_path_factory.getbasetemp() / name
     write_table(

@@ -209,7 +209,11 @@ def write_delimited(table: Table, file: TextIO, delimiter: str, escape_formulas:
     shown = _as_text if escape_formulas else cell_text
     header = [table.header]  # It waits for the first chunk, so that an early error leaves no output.
     for chunk in chain(table.chunks(), [[]]):
-        writer.writerows(map(shown, cells) for cells in (*header, *(row.cells for row in chunk)))
+        try:
+            writer.writerows(map(shown, cells) for cells in (*header, *(row.cells for row in chunk)))
+        except csv.Error:
+            cause = f"{table.name} has a NUL character, which Python 3.10 cannot write to CSV."
+            raise ValueError(f"{cause} Write a workbook, JSON Lines or Parquet instead.") from None
         header = []
         file.flush()
 
