@@ -37,6 +37,8 @@ class Grad2TaskAblationConfig(Grad2TaskConfig):
     ablation: Literal["inputs", "inputs_and_labels", "pretrained", "hypernetwork", "other_task"] = "inputs"
 
     def validate_ablation(self) -> None:
+        if self.step_sizes and self.ablation != "other_task":
+            raise ValueError("With step_sizes there is no GRU and no map to swap. The only ablation is other_task.")
         if self.task_embedding != "gradients":
             raise ValueError("An ablation takes no task_embedding. The zero control is a setting of grad2task.")
 

@@ -101,6 +101,10 @@ class AdaptedLinear(nn.Module):
         like = self.base_layer.weight
         self.bottleneck_down[name], self.bottleneck_up[name] = down.to(like), up.to(like)
 
+    def is_fresh(self) -> bool:
+        """Whether its units are still twins."""
+        return all(torch.equal(*down.get_parameter("weight").chunk(2)) for down in self.bottleneck_down.values())
+
     def running_bottlenecks(self) -> list[str]:
         return list(self.bottleneck_down)
 

@@ -1,16 +1,21 @@
 """The model: a ProtoNet whose adapters are conditioned on the gradients of the support set."""
 
+from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from typing_extensions import Self
 
+from ...notes import notify
 from ..base import Task
 from ..encoder.adapter import Routes
+from ..encoder.tokens import Inputs
 from ..protonet import BertForProtoNet
 from ..support import Support
 from .config import Grad2TaskConfig
+from .descent import Descent, signed_gradients
 from .features import gradient_features
 from .networks import Conditioning, TaskEmbeddingNetwork
 
@@ -39,19 +44,31 @@ class BertForGrad2Task(BertForProtoNet):
             self.requires_grad_(False)
         tokens = config.conditioned_tokens or ("first" if config.pooling in ("cls", "pooler") else "all")
         self.embeds_without_task = config.task_embedding == "zero"
-        if config.task_embedding == "gradients":
-            self.task_network: nn.Module = TaskEmbeddingNetwork(
-                2 * width * config.bottleneck_size, config.task_embedding_size, config.normalize_features
+        self._sizes, self._first_only = [config.bottleneck_size] * 2 + [width] * 2, tokens == "first"
+        if config.step_sizes:
+            self.trains_on_examples = not self.embeds_without_task
+            make: Any = partial(Descent, self._sizes, config.step_sizes, self._first_only)
+        else:
+            make = partial(Conditioning, width, self._sizes, config.task_embedding_size, self._first_only)
+            if config.task_embedding == "gradients":
+                self.task_network: nn.Module = TaskEmbeddingNetwork(
+                    2 * width * config.bottleneck_size, config.task_embedding_size, config.normalize_features
+                )
+        self.conditioning = nn.ModuleList(make() for _ in self.encoder.adapters)
+
+    def prepare_training(self, tasks: Iterable[list[Inputs]]) -> None:
+        if self.config.freeze_base and all(adapter.is_fresh() for adapter in self.encoder.adapters):
+            notify(
+                "fresh adapters",
+                "This trains only Grad2Task's conditioning, on adapters that have never been trained.",
+                "First train a BertForProtoNet, and load that. Or set freeze_base=False to train both at once.",
             )
-        self.conditioning = nn.ModuleList(
-            Conditioning(width, config.bottleneck_size, config.task_embedding_size, first_token_only=tokens == "first")
-            for _ in self.encoder.adapters
-        )
 
     def describe_task(self, support: Support) -> Task:
         if self.config.task_embedding == "zero":
             return self._no_description()
-        return {"task_embeddings": self.task_network(self.task_features(support))}
+        features = self.task_features(support)
+        return {"task_embeddings": features if self.config.step_sizes else self.task_network(features)}
 
     def task_features(self, support: Support) -> Tensor:
         """They take no dropout, and they need gradients whatever mode the caller is in."""
@@ -59,6 +76,8 @@ class BertForGrad2Task(BertForProtoNet):
         self.encoder.eval()
         try:
             with torch.inference_mode(False), torch.autocast(self.device.type, enabled=False):
+                if self.config.step_sizes:
+                    return signed_gradients(self, support, self._sizes, self._first_only)
                 return gradient_features(self, support)
         finally:
             self.encoder.train(training)
@@ -71,4 +90,5 @@ class BertForGrad2Task(BertForProtoNet):
         return {**self._no_description(), **super().fresh_task(classes)}
 
     def _no_description(self) -> Task:
-        return {"task_embeddings": torch.zeros(len(self.conditioning), self.config.task_embedding_size)}
+        size = sum(self._sizes) if self.config.step_sizes else self.config.task_embedding_size
+        return {"task_embeddings": torch.zeros(len(self.conditioning), size)}

@@ -1,5 +1,8 @@
 """The two networks that the second stage trains."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from typing_extensions import Self
@@ -43,10 +46,9 @@ class Conditioning(nn.Module):
     It reads the adapter's input, which the conditioned layers below have made: that is the auto-regression.
     """
 
-    def __init__(self, width: int, bottleneck_size: int, embedding_size: int, first_token_only: bool) -> None:
+    def __init__(self, width: int, sizes: list[int], embedding_size: int, first_token_only: bool) -> None:
         super().__init__()
-        self.first_token_only = first_token_only
-        self.sizes = [bottleneck_size, bottleneck_size, width, width]
+        self.sizes, self.first_token_only = sizes, first_token_only
         # The four affine maps, side by side. At zero they leave the adapter as it is.
         self.maps = nn.Linear(embedding_size + width, sum(self.sizes))
         nn.init.zeros_(self.maps.weight)
@@ -56,14 +58,18 @@ class Conditioning(nn.Module):
         """What the adapter adds to its `inputs` [texts, tokens, width]."""
         first = inputs[:, :1]
         context = torch.cat([task_embedding.to(first).expand(first.shape[0], 1, -1), first], dim=-1)
-        middle_scale, middle_shift, output_scale, output_shift = self.maps(context).split(self.sizes, dim=-1)
-        return bottleneck(
-            inputs,
-            lambda values: self._modulate(down(values), middle_scale, middle_shift),
-            lambda values: self._modulate(up(values), output_scale, output_shift),
-        )
+        return modulated(self.maps(context).split(self.sizes, dim=-1), self.first_token_only, inputs, down, up)
 
-    def _modulate(self, values: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
-        if self.first_token_only:
-            return torch.cat([(1 + scale.tanh()) * values[:, :1] + shift, values[:, 1:]], dim=1)
-        return (1 + scale.tanh()) * values + shift
+
+def modulated(
+    values: Sequence[Tensor], first_token_only: bool, inputs: Tensor, down: Projection, up: Projection
+) -> Tensor:
+    """An adapter's output under `values`: the scale and the shift of its bottleneck, and then those of its output."""
+
+    def film(projection: Projection, scale: Tensor, shift: Tensor, states: Tensor) -> Tensor:
+        states = projection(states)
+        if first_token_only:
+            return torch.cat([(1 + scale.tanh()) * states[:, :1] + shift, states[:, 1:]], dim=1)
+        return (1 + scale.tanh()) * states + shift
+
+    return bottleneck(inputs, partial(film, down, *values[:2]), partial(film, up, *values[2:]))

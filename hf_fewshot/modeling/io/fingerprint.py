@@ -13,14 +13,14 @@ _OF_A_CLASSIFIER = ("architectures", "includes_encoder", "label_names", "max_len
 # At their defaults these leave a fingerprint as it was before them, so that earlier runs and results are still known.
 _LATER_SETTINGS = (
     *("class_prior", "dense_layers", "embed_inner_layers", "embedding_output", "example_lines", "pool_prefix"),
-    *("resplits", "unpooled_tokens", "windows"),
+    *("resplits", "step_sizes", "unpooled_tokens", "windows"),
 )
 
 
 def fingerprint(model: FewShotPreTrainedModel, with_task: bool = True) -> str:
     """A short hash of the settings, the vocabulary and the weights."""
     ignored = {*_NOT_SETTINGS, *(() if with_task else (*TASK_SETTINGS, *_OF_A_CLASSIFIER))}
-    ignored |= {key for key in _LATER_SETTINGS if getattr(model.config, key) == getattr(FewShotConfig, key)}
+    ignored |= {key for key in _LATER_SETTINGS if getattr(model.config, key, None) == getattr(FewShotConfig, key, None)}
     settings = {key: value for key, value in model.config.to_dict().items() if key not in ignored}
     settings["format_version"] = 1
     vocabulary = model.tokenizer and model.tokenizer.get_vocab()
