@@ -94,12 +94,10 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "margin": Margin,
     "setfit": SetFit,
     "setfit-e5": partial(SetFit, encoder="intfloat/e5-small-v2", prefix="query: "),
-    "setfit-mpnet": partial(SetFit, encoder="sentence-transformers/paraphrase-mpnet-base-v2"),
-    "setfit-multilingual": partial(SetFit, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
     "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
     "tart-e5": partial(_ours, "tart-e5"),
+    "grad2task-e5": partial(_ours, "grad2task-e5"),
     "tart-minilm": partial(_ours, "tart-minilm"),
     "numbers": partial(_ours, "tart-minilm", label_names=False),
-    "onnx-int8": partial(_ours, "tart-minilm", backend="onnx-int8"),
     "tuned": partial(_ours, "tart-minilm", tune_steps=30),
 }

@@ -27,6 +27,22 @@ part-heads() {
     python -m hf_fewshot benchmark dev --data "$data" -o results/dev-wide --label-names --shots 1 --shots 8 --model tart-minilm
 }
 
+part-grad2task-e5() { train grad2task-e5 grad2task-e5 --stage final final.after=./runs/tart-e5/base; }
+
+# Conditioning costs a pass over the test texts for every draw, so these have fewer of both.
+small() { python -m hf_fewshot benchmark dev --data "$data" -o results/conditioning --label-names --shots 8 --draws 2 --test-rows 200 "$@"; }
+seed() {
+    local second=(grad2task-e5 --stage final final.after=./runs/tart-e5/base "final.data_seed=$1") own=./runs/own-$1/final
+    if [[ $1 == 1 ]]; then own=./runs/grad2task-e5/final; else train "own-$1" "${second[@]}"; fi
+    small --model "own-$1=$own"
+    train "zero-$1" "${second[@]}" final.task_embedding=zero
+    train "other-$1" "${second[@]}" "final.after=$own" final.method=grad2task-ablation final.ablation=other_task final.train=false
+    small --model "zero-$1=runs/zero-$1/final" --model "other-$1=runs/other-$1/final"
+}
+part-conditioning-1() { seed 1 && small --model tart-e5; }
+part-conditioning-2() { seed 2; }
+part-conditioning-3() { seed 3; }
+
 part-tart() { train tart-minilm tart-minilm; }
 
 # Its own first stage would repeat the one above.
@@ -68,6 +84,8 @@ part-unseen-e5() {
     numbers unseen --draws 3 --shots 8 --model tart-e5
 }
 
+part-unseen-grad2task-e5() { names unseen --draws 3 --shots 8 --model grad2task-e5; }
+
 part-unseen-multilingual() { names unseen --draws 3 --shots 8 --model tart-multilingual; }
 
 part-languages() {
@@ -91,13 +109,12 @@ part-paper-tasks-e5() { names grad2task --draws 5 --test-rows 400 --shots 4 --sh
 
 confidence() { for name in "$@"; do peer unseen "$name" confidence --shots 8 --draws 2; done; }
 part-confidence() { confidence tart-minilm logistic margin setfit; }
-part-int8() { confidence tart-minilm onnx-int8; }
 
 # These are timed.
 timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
 part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
 part-setfit() { timed setfit; }
-part-peers-e5() { timed tart-e5; }
+part-peers-e5() { timed tart-e5 grad2task-e5; }
 part-setfit-e5() { timed setfit-e5; }
 part-tuned() { timed tuned; }
 
