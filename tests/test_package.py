@@ -40,7 +40,10 @@ def test_each_lower_bound_is_the_version_that_the_tests_run_on():
         return {match[1].lower().replace("_", "-"): match[2] for match in found if match}
 
     dependencies = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    bounds, pins = versions(dependencies, ">="), versions((ROOT / "constraints-lowest.txt").read_text().splitlines(), "==")
+    bounds, pins = (
+        versions(dependencies, ">="),
+        versions((ROOT / "constraints-lowest.txt").read_text().splitlines(), "=="),
+    )
     assert len(bounds) == len(dependencies)
     assert bounds.items() <= pins.items()
 
