@@ -20,14 +20,11 @@ from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import REPLACEABLE_FILES
 from ..hub.staging import staged_checkpoint
 from ..hub.upload import upload
-from ..modeling import FewShotModel, load_model
-from ..modeling.devices import find_device
+from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import Text
-from ..modeling.io.loading import opened
 from ..modeling.io.saving import write_checkpoint
 from ..modeling.io.sentence_transformer import save_sentence_transformer
 from ..modeling.io.weights import isolated
-from ..modeling.registry import untrained_head
 from ..runtime.counts import Count, Tally
 from ..runtime.decisions import DecisionRule, margins
 from ..runtime.store import EmbeddingStore, find_store
@@ -42,9 +39,10 @@ from .groups import Group, find_groups
 from .inference import Chunk, Embedder, Labeller, check_pairs, fork_safe
 from .labels import as_labels, stored_classes
 from .ranking import rank
-from .readability import TextCheck, default_model
+from .readability import TextCheck
 from .scores import compare
-from .sharing import shared_view, with_own_adapters
+from .sharing import with_own_adapters
+from .source import ModelSource
 from .validation import (
     check_classes,
     check_count,
@@ -357,7 +355,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
             return classifier
         options: dict[str, Any] = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
         checkpoint = Checkpoint(model, revision, subfolder, **options)
-        view = classifier._view(classifier._read(checkpoint, base_encoder=base_encoder), is_ours=True)
+        view = classifier._source().read(checkpoint, base_encoder=base_encoder)
         if revision or subfolder or base_encoder or any(options.values()):  # `fit` would not find it by name.
             classifier.model = copy.deepcopy(view)
         if view.task:
@@ -388,7 +386,9 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
 
     def save_sentence_transformer(self, folder: str | os.PathLike[str]) -> None:
         """Save the encoder for `SentenceTransformer(folder, trust_remote_code=True)`, with the vectors of `embed`."""
-        save_sentence_transformer(self._fitted().model if self.__sklearn_is_fitted__() else self._load(), Path(folder))
+        save_sentence_transformer(
+            self._fitted().model if self.__sklearn_is_fitted__() else self._source().load(), Path(folder)
+        )
 
     def push_to_hub(
         self,
@@ -430,7 +430,8 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         given = () if unlabelled is None else check_texts(unlabelled, "unlabelled", examples.pairs)
         check_pairs(examples.pairs, pile := steady_sample(given, UNLABELLED_SAMPLE))
         with torch.inference_mode(False), fork_safe():
-            model = self._view(earlier.model, False) if earlier else self._load(examples.texts or examples.names, pile)
+            source = self._source()
+            model = source.view(earlier.model) if earlier else source.load(examples.texts or examples.names, pile)
             model = with_own_adapters(model) if tune_steps else model
             model.config.text_pairs, embedder = None, None
             if model.embeds_without_task and not tune_steps:  # A head is fitted on exact embeddings, never on int8.
@@ -444,32 +445,14 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         self.fitted_.pile = embedder.recent if embedder else {}
         return self
 
-    def _load(self, *texts: Sequence[Text]) -> FewShotModel:
-        """The model that the parameters name, or else the one for these groups of texts."""
-        if isinstance(model := self.model, FewShotModel):
-            if self.prefix is None and self.dtype is None:
-                return self._view(model, is_ours=False)
-            model = copy.deepcopy(model).to(getattr(torch, self.dtype) if isinstance(self.dtype, str) else self.dtype)
-            if self.prefix is not None:
-                model.set_prefix(self.prefix)
-            return self._view(model, is_ours=True)
-        if not isinstance(model, str | os.PathLike | None):
-            raise TypeError(f"model must be a Hub id, a folder or an hf-fewshot model, not {type(model).__name__}.")
-        with opened(default_model(*texts) if model is None else model, {}) as checkpoint:
-            return self._view(self._read(checkpoint, prefix=self.prefix), is_ours=True)
-
-    def _read(self, checkpoint: Checkpoint, **options: Any) -> FewShotModel:
-        given = {name: value for name, value in (options | {"dtype": self.dtype}).items() if value is not None}
-        return load_model(checkpoint, **untrained_head(checkpoint), **given)
-
-    def _view(self, model: FewShotModel, is_ours: bool) -> FewShotModel:
-        return shared_view(model, self.max_length, find_device(self.device), is_ours, self.windows)
+    def _source(self) -> ModelSource:
+        return ModelSource(self.model, self.max_length, self.windows, self.prefix, self.device, self.dtype)
 
     def _fitted(self) -> Fitted:
         """A model that was given with a task makes the classifier a fitted one."""
         check_is_fitted(self)
         if not hasattr(self, "fitted_"):
-            self.fitted_ = Fitted(self._view(cast(FewShotModel, self.model), is_ours=False), None, {})
+            self.fitted_ = Fitted(self._source().view(cast(FewShotModel, self.model)), None, {})
         return self.fitted_
 
     def _labeller(self) -> Labeller:
@@ -480,7 +463,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if self.__sklearn_is_fitted__():
             embedder = self._labeller().embedder
         else:
-            model = self._load(*texts)
+            model = self._source().load(*texts)
             if not (model.embeds_without_task or model.task):
                 with isolated():
                     model.bind(model.fresh_task(2))
@@ -508,12 +491,13 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         if eval_dataset is not None:
             outcome = compare(self._labeller(), *split_examples(eval_dataset), self.progress)
             metadata["eval_results"] = measured(outcome.scores(), f"{len(outcome.right)} test texts")
-        model = fitted.model if fitted else self._load()
-        lines = len(fitted.examples) + len(fitted.descriptions) if fitted and include_examples else None
+        model = fitted.model if fitted else self._source().load()
+        examples = fitted.examples if fitted and include_examples else None
+        lines = len(examples) + len(fitted.descriptions) if fitted and examples is not None else None
         model.config.update({"example_lines": lines})
         write_checkpoint(model, folder, name, include_encoder or model.config.base_encoder is None, metadata)
-        if fitted and include_examples:
-            write_examples(folder, fitted.examples, fitted.descriptions, fitted.weights)
+        if fitted and examples is not None:
+            write_examples(folder, examples, fitted.descriptions, fitted.weights)
         if fitted and self.backend in ONNX_BACKENDS:
             write_export(model, fitted.graph(self.backend), folder)
 

@@ -45,7 +45,7 @@ def note_unequal(classes: Sequence[Label], sizes: Tensor) -> None:
     if (largest := int(ordered[0])) >= max(_ENOUGH, _UNEQUAL * int(ordered[1:].median()) or torch.inf):
         notify(
             "unequal classes",
-            f"{largest} of {int(sizes.sum())} examples are {classes[order[0]]!r}, but all classes are taken to be "
+            f"{largest} of {int(sizes.sum())} examples are {classes[int(order[0])]!r}, but all classes are taken to be "
             "equally common.",
             'If the examples are a random sample of your texts, set class_prior="examples".',
         )

@@ -72,7 +72,9 @@ class ResultColumns:
         """For those of the chunks' texts that are `wanted`."""
         import numpy as np
 
-        chunk = chunks[0]._make(np.concatenate(parts)[np.array(wanted, bool)] for parts in zip(*chunks, strict=True))
+        from ..runtime.labelling import Chunk
+
+        chunk = Chunk(*(np.concatenate(parts)[np.array(wanted, bool)] for parts in zip(*chunks, strict=True)))
         labels, confidence, novelty, doubts = decisions = self.rule.decide(*chunk)
         if self.summary:
             self.summary.add(self.rule.head, chunk, decisions)

@@ -59,15 +59,18 @@ class Tally:
         if not head.multi_label and len(means) <= _JOINT_CLASSES:
             sizes = None if sample is None else sample[:, 0]
             return _mix(probabilities, targets, means, squares.sum(), self.texts, sizes)
+        held_out, rests = np.stack([probabilities, 1 - probabilities], 2), np.stack([targets, 1 - targets], 2)
+        means, squares = np.c_[means, 1 - means], 1 - 2 * means + 2 * squares
         pairs = [
             _mix(
-                *(np.c_[own[:, index], 1 - own[:, index]] for own in (probabilities, targets)),
-                np.array([mean, 1 - mean]),
-                1 - 2 * mean + 2 * squares[index],
+                held_out[:, it],
+                rests[:, it],
+                means[it],
+                squares[it],
                 self.texts,
-                None if sample is None else sample[index],
+                None if sample is None else sample[it],
             )
-            for index, mean in enumerate(means)
+            for it in range(len(means))
         ]
         shares, deviations = np.array(pairs)[:, :, 0].T
         return shares, deviations

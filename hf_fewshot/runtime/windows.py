@@ -35,7 +35,7 @@ def embed_in_windows(inputs: Mapping[str, Any], length: int, embed: Callable[[Ma
         batch["attention_mask"][row, len(window) :] = 0
     embeddings, firsts = embed(batch), counts.cumsum() - counts
     joined = embeddings[firsts]
-    for row in np.flatnonzero(counts > 1):
+    for row in np.flatnonzero(counts > 1).tolist():
         own = embeddings[firsts[row] : firsts[row] + counts[row]]
         joined[row] = own.mean(0) * _norms(own).mean() / _norms(own.mean(0))
     return joined

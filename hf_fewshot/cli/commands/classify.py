@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -97,8 +97,8 @@ def classify(
     announce(table, output, style)
     queries = inputs[0].queries
     chosen = cache(partial(choose_model, model, inputs[0].support, queries))
-    settings = {"label_names": label_names, "class_prior": class_prior, "tune_steps": tune_steps, "backend": backend}
-    settings |= {"max_length": max_length, "windows": windows, "prefix": prefix, "device": device}
+    settings: dict[str, Any] = {"label_names": label_names, "class_prior": class_prior, "tune_steps": tune_steps}
+    settings |= {"max_length": max_length, "windows": windows, "prefix": prefix, "device": device, "backend": backend}
     keep = update if keep_embeddings is None else keep_embeddings
 
     def fit(support: Examples, pile: list[Text], store: bool | str = keep) -> "FewShotClassifier":

@@ -59,9 +59,7 @@ def fit(
     if examples is None and not classes:
         raise ValueError("Give a file of examples, or name the classes with --class.")
     if add and (model or prefix is not None or not is_saved(str(output))):
-        raise ValueError(
-            f"--add goes on from a classifier in {output}. It must be there, with no --model or --prefix."
-        )
+        raise ValueError(f"--add goes on from a classifier in {output}. It must be there, with no --model or --prefix.")
     if examples is not None and Path(examples).resolve() == (output / EXAMPLES_FILE).resolve():
         raise ValueError(f"-o {output} would overwrite the examples. Choose another folder, or move them out first.")
     columns = Columns(
