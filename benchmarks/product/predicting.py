@@ -163,7 +163,8 @@ def int8(args: argparse.Namespace) -> dict[str, Any]:
 
 def again(args: argparse.Namespace) -> dict[str, Any]:
     """Each run fits a new classifier to other examples, and labels the same pile."""
-    pile = [row["text"] for task in ("clinc150", "banking77") for row in sample(args.data, task, "train", ROWS)][:ROWS]
+    tasks = ("clinc150", "hwu64", "trec", "banking77")
+    pile = list(dict.fromkeys(row["text"] for task in tasks for row in sample(args.data, task, "train", ROWS)))[:ROWS]
 
     def run(seed: int, folder: str, texts: list[str]) -> None:
         FewShotClassifier(keep_embeddings=folder).fit(*examples(args.data, "trec", seed)).predict(texts)
