@@ -20,7 +20,7 @@ from .test_real_encoder import ANSWERS, INBOX, LABELS, TEXTS
 from .tiny import MINILM
 
 ROOT, FOLDERS = Path(__file__).parents[1], shipped_folders()
-CLASSES = {"grad2task-minilm": BertForGrad2Task} | dict.fromkeys(
+CLASSES = dict.fromkeys(["grad2task-e5", "grad2task-minilm"], BertForGrad2Task) | dict.fromkeys(
     ["tart-e5", "tart-minilm", "tart-multilingual"], BertForTART
 )
 NON_COMMERCIAL = {"gnad10_de", "mrpc", "qqp", "tweet_hate", "yahoo_answers"}

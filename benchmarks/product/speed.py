@@ -64,12 +64,13 @@ def fit(data: Path) -> Results:
 
 def gradients(data: Path) -> Results:
     """The fit includes loading the checkpoint, and the encoding does not."""
-    encoder, results = SentenceTransformer(ENCODER), {}
-    for task in TEXTS:
-        texts, labels = examples(data, task)
-        classifier = FewShotClassifier("grad2task-minilm")
-        other, ours = timed(partial(encoder.encode, texts), partial(classifier.fit, texts, labels), rounds=5)
-        results[task] = figures(ours=ours, other=other, ratio=ours / other)
+    results = {}
+    for name, base, prompt in (("grad2task-e5", "intfloat/e5-small-v2", "query: "), ("grad2task-minilm", ENCODER, "")):
+        encode, fit = partial(SentenceTransformer(base).encode, prompt=prompt), FewShotClassifier(name).fit
+        for task in TEXTS:
+            texts, labels = examples(data, task)
+            other, ours = timed(partial(encode, texts), partial(fit, texts, labels), rounds=2)
+            results[f"{name}, {task}"] = figures(ours=ours, other=other, ratio=ours / other)
     return results
 
 

@@ -127,6 +127,15 @@ def languages(*references: str) -> str:
     return table([f"accuracy, %, {SHOTS} shots", *results, "difference"], rows)
 
 
+def controls(folder: str, *seeds: str) -> str:
+    """For each training seed, Grad2Task with a task's own embedding, and its lead over the two controls."""
+    rows = []
+    for seed in seeds:
+        own, *others = (Result.read(RESULTS / folder / f"{name}-{seed}.json") for name in ("own", "zero", "other"))
+        rows.append([seed, figure(mean(own, SHOTS)), *(lead(own, other, SHOTS) for other in others)])
+    return table(["training seed", "accuracy, %", "lead over a zero task embedding", "lead over another task's"], rows)
+
+
 def lead(result: Result, other: Result, *shots: int, tasks: Sequence[str] = ()) -> str:
     """The paired difference, over these numbers of shots and these tasks, or all."""
     cells = list(product(tasks or other.cells, shots))

@@ -5,7 +5,18 @@ import re
 from typing import Any, NamedTuple
 
 from benchmarks.common import RESULTS, ROOT
-from benchmarks.render.comparisons import SHOTS, confidence, curves, kinds, languages, lead, leads, peers, read
+from benchmarks.render.comparisons import (
+    SHOTS,
+    confidence,
+    controls,
+    curves,
+    kinds,
+    languages,
+    lead,
+    leads,
+    peers,
+    read,
+)
 from benchmarks.render.paper_tables import first_seven, headlines, rows, tasks
 from hf_fewshot.benchmark.tables import figure, table
 
@@ -289,7 +300,8 @@ def difference(*references: str) -> str:
 
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
-    known = script, difference, confidence, curves, kinds, languages, leads, peers, first_seven, headlines, rows, tasks
+    known: list[Any] = [script, difference, confidence, controls, curves, kinds, languages, leads, peers]
+    known += [first_seven, headlines, rows, tasks]
     functions: dict[str, Any] = {function.__name__: function for function in known}
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
