@@ -96,7 +96,6 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "setfit-e5": partial(SetFit, encoder="intfloat/e5-small-v2", prefix="query: "),
     "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
     "tart-e5": partial(_ours, "tart-e5"),
-    "grad2task-e5": partial(_ours, "grad2task-e5"),
     "tart-minilm": partial(_ours, "tart-minilm"),
     "numbers": partial(_ours, "tart-minilm", label_names=False),
     "tuned": partial(_ours, "tart-minilm", tune_steps=30),

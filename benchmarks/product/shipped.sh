@@ -114,7 +114,7 @@ part-confidence() { confidence tart-minilm logistic margin setfit; }
 timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
 part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
 part-setfit() { timed setfit; }
-part-peers-e5() { timed tart-e5 grad2task-e5; }
+part-peers-e5() { timed tart-e5; }
 part-setfit-e5() { timed setfit-e5; }
 part-tuned() { timed tuned; }
 
