@@ -69,6 +69,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         tune_steps: The steps in which the adapters go on to train on the examples. It is slower, and a little stronger.
         max_length: The tokens of each text that are read. By default, the model's own setting.
         windows: In how many parts, up to 16, a long text may be read. `max_length` is then the tokens of all of them.
+            By default 4 for `tart-e5`, unless `max_length` is given, and otherwise the model's own setting.
         prefix: Words that are put before every text, such as "query: ". By default, the model's own.
         device: Where to run. By default, on a GPU if there is one.
         dtype: The encoder's precision, such as "float16" on a GPU.

@@ -103,7 +103,12 @@ Device = Annotated[
 ]
 Windows = Annotated[
     int | None,
-    Option(min=1, max=WINDOWS, help="Read a long text in up to this many parts, such as 4.", show_default="1"),
+    Option(
+        min=1,
+        max=WINDOWS,
+        help="Read a long text in up to this many parts, such as 4.",
+        show_default=f"4 for {DEFAULT_MODEL}",
+    ),
 ]
 Prefix = Annotated[
     str | None, Option(help="Words to put before every text, such as 'query: '.", show_default="the model's")

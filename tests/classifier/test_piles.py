@@ -266,8 +266,17 @@ def test_windows_read_the_end_of_a_long_text_and_are_saved(model, tmp_path):
     )
     whole.save_pretrained(tmp_path)
     assert_allclose(FewShotClassifier.from_pretrained(tmp_path).predict_proba(texts), expected, atol=1e-5)
+    assert FewShotClassifier.from_pretrained(tmp_path, max_length=20).model_.config.windows == 1
     with pytest.raises(ValueError, match="windows must be"):
         FewShotClassifier(model, windows=17).fit(TEXTS, LABELS)
+
+
+@pytest.mark.download
+def test_the_default_model_reads_past_its_encoders_limit_unless_told_otherwise():
+    texts = ["It is a day like any other. " * 70 + ending * 30 for ending in ("I love it. ", "I hate it. ")]
+    assert np.abs(np.diff(FewShotClassifier().embed(texts), axis=0)).max() > 1e-3
+    with pytest.warns(UserWarning, match="cut at max_length, 128 tokens"):
+        assert_allclose(*FewShotClassifier(max_length=128).embed(texts))
 
 
 def test_a_long_texts_embedding_is_the_mean_of_its_equal_parts(tart):
