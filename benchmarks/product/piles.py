@@ -92,7 +92,7 @@ def skewed(case: Case) -> Figures:
         error(Counter(predictions["the examples' priors"])),
     )
     yield "counts", "scaling up the examples", error(Counter(examples.labels))
-    for name, own in (("`counts`, with equal priors", equal), ("`counts`, with the examples' priors", sampled)):
+    for name, own in (("counts, with equal priors", equal), ("counts, with the examples' priors", sampled)):
         counts = own.counts(test.texts)
         inside = np.mean([count.low <= true[label] <= count.high for label, count in counts.items()])
         width = np.mean([count.high - count.low for count in counts.values()]) / len(test.texts)
@@ -114,9 +114,9 @@ def find(case: Case) -> Figures:
     true = np.arange(len(pile)) < count
     rankings = {
         "cosine, frozen encoder": frozen().embed(pile) @ frozen().embed(positives).mean(0),
-        "`find`": (scores := classifier().find(pile, positives)),
+        "find": (scores := classifier().find(pile, positives)),
         "the class's name alone: cosine, frozen encoder": frozen().embed(pile) @ frozen().embed([str(label)])[0],
-        "the class's name alone: `find`": classifier().find(pile, description=str(label)),
+        "the class's name alone: find": classifier().find(pile, description=str(label)),
     }
     for name, ranking in rankings.items():
         yield "find", name, {"precision": 100 * average_precision_score(true, ranking)}

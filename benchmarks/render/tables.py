@@ -139,7 +139,7 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
         ],
     ),
     "serving_row": (
-        "`hf-fewshot predict` of one row",
+        "hf-fewshot predict, for one row",
         [Column("seconds", "seconds", 2), Column("times faster", "ratio", 1)],
     ),
     "serving_memory": (
@@ -175,15 +175,6 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
     "speed_gradients": (
         "task",
         [Column("encoding, seconds", "other", 2), Column("fitting, seconds", "ours", 2), Column("ratio", "ratio", 1)],
-    ),
-    "speed_predict": (
-        "model and back end",
-        [
-            Column("banking77: texts per second", "banking77/rate", 0),
-            Column("banking77: speed-up", "banking77/ratio", 2),
-            Column("enron_spam: texts per second", "enron_spam/rate", 0),
-            Column("enron_spam: speed-up", "enron_spam/ratio", 2),
-        ],
     ),
     "speed_step": (
         "recipe and task",
