@@ -18,6 +18,9 @@ from .staging import whole_checkpoint
 DOWNLOAD_OPTIONS = ("cache_dir", "token", "local_files_only", "force_download")
 
 
+_UNREACHABLE = errors.RevisionResolutionError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled
+
+
 class CheckpointError(OSError, ValueError):
     """A model cannot be loaded. It is an `OSError`, as in transformers, and a `ValueError`, as all bad input is."""
 
@@ -137,7 +140,7 @@ class Checkpoint:
             raise CheckpointError(
                 f"'{self.name}' is gated. Ask for access on its page at the Hugging Face Hub, and run `hf auth login`."
             ) from error
-        except (httpx.HTTPError, errors.RevisionResolutionError, errors.LocalEntryNotFoundError) as error:
+        except (httpx.HTTPError, *_UNREACHABLE) as error:
             raise CheckpointError(self._failure(error)) from error
 
     def _failure(self, error: BaseException) -> str:

@@ -5,6 +5,7 @@ import json
 import runpy
 
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from hf_fewshot import FewShotClassifier
@@ -16,7 +17,13 @@ from .cases import DATA
 
 pytestmark = pytest.mark.download
 RELEASED = json.loads((DATA / "results.json").read_text())
+DRAWN_LABELS = [2, 1, 0, 2, 0, 2, 2, 1, 0, 2, 2, 0]  # by the PyTorch of the release
 each_case = pytest.mark.parametrize("case", cases.SAVED)
+
+
+def drawn_labels():
+    chances = torch.full((12, 3), 1 / 3, dtype=torch.float64)
+    return torch.multinomial(chances, 1, generator=torch.Generator().manual_seed(0)).flatten().tolist()
 
 
 def assert_same(new, old, path="results"):
@@ -35,6 +42,8 @@ def assert_same(new, old, path="results"):
 @pytest.mark.parametrize("case", ["tart", "grad2task"])
 @pytest.mark.parametrize("origin", ["loaded", "fitted"])
 def test_a_classifier_gives_the_same_results_before_and_after_partial_fit(origin, case, tmp_path):
+    if case == "grad2task" and drawn_labels() != DRAWN_LABELS:
+        pytest.skip("A fit draws labels at random, and this PyTorch draws others from the same seed.")
     if origin == "loaded":
         classifier = FewShotClassifier.from_pretrained(cases.assemble(case, tmp_path), device="cpu")
     else:
