@@ -46,6 +46,14 @@ _RATES = [
 ]
 # For each script's result file, the heading over the rows' names, and the other columns.
 TABLES: dict[str, tuple[str, list[Column]]] = {
+    "aspects": (
+        "conditioning",
+        [
+            Column("accuracy, %", "own", 1),
+            Column("lead over a zero task embedding", "zero", 1),
+            Column("lead over another task's", "other", 1),
+        ],
+    ),
     "banking77": (
         "model",
         [
