@@ -222,12 +222,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
         """
         labeller = self._labeller()
         rule = DecisionRule(labeller.head, min_confidence, max_novelty)
-
-        def decide(chunk: Chunk) -> np.ndarray:
-            labels, *_, doubts = rule.decide(*chunk)
-            return labels if min_confidence is None and max_novelty is None else np.where(doubts == "", labels, None)  # type: ignore[call-overload]
-
-        return self._collect(labeller, texts, decide)
+        return self._collect(labeller, texts, lambda chunk: rule.predict(*chunk))
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """The probabilities [texts, classes], with columns in the order of `classes_`."""
@@ -439,7 +434,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
                 backend = "torch" if self.backend == "torch" else "auto"
                 embedder = Embedder(model, backend, find_store(self.keep_embeddings))
             known = earlier.embeddings_for(model) if earlier else {}
-            sample = earlier.unlabelled_for(model) if earlier and unlabelled is None else pile
+            sample = earlier.unlabelled() if earlier and known and unlabelled is None else pile
             sample = [] if examples.multi_label else sample
             task, embedded = learn_task(model, examples, tune_steps, self.progress, known, sample, embedder)
         self.fitted_ = Fitted.of(model, task, embedded)
@@ -462,7 +457,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
     def _embedder(self, *texts: Sequence[Text]) -> Embedder:
         """It takes single texts and pairs alike, and needs no fit."""
         if self.__sklearn_is_fitted__():
-            embedder = self._labeller().embedder
+            embedder = self._fitted().embedder(self.backend, find_store(self.keep_embeddings))
         else:
             model = self._source().load(*texts)
             if not (model.embeds_without_task or model.task):
@@ -470,7 +465,7 @@ class FewShotClassifier(ClassifierMixin, BaseEstimator):
                     model.bind(model.fresh_task(2))
             embedder = Embedder(model, self.backend, find_store(self.keep_embeddings))
         embedder.pairs = None
-        return cast(Embedder, embedder)
+        return embedder
 
     def _collect(self, labeller: Labeller, texts: Any, compute: Callable[[Chunk], np.ndarray]) -> np.ndarray:
         """What `compute` gives for each text."""
@@ -511,7 +506,7 @@ def predict_together(classifiers: Mapping[Any, FewShotClassifier], texts: Any) -
     together, texts = Labellers(labellers), check_texts(texts, pairs=labellers[0].embedder.pairs)
     with together.running(len(texts), any(classifier.progress for classifier in classifiers.values())):
         labels = [
-            [DecisionRule(labeller.head).decide(*chunk).labels for labeller, chunk in zip(labellers, own, strict=True)]
+            [DecisionRule(labeller.head).predict(*chunk) for labeller, chunk in zip(labellers, own, strict=True)]
             for own in together.chunks(texts)
         ]
     return dict(zip(classifiers, map(np.concatenate, zip(*labels, strict=True)), strict=True))

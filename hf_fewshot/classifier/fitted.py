@@ -115,9 +115,9 @@ class Fitted:
         same = same and model.config.max_length == self.model.config.max_length
         return self.embedded.by_text() if self.embedded and same else {}
 
-    def unlabelled_for(self, model: FewShotModel) -> torch.Tensor:
-        """The embeddings of the fit's unlabelled texts, if they still hold."""
-        kept = self.embedded.evidence.unlabelled if self.embeddings_for(model) and self.embedded else None
+    def unlabelled(self) -> torch.Tensor:
+        """The embeddings of the fit's unlabelled texts. They hold where those of `embeddings_for` do."""
+        kept = self.embedded.evidence.unlabelled if self.embedded else None
         return torch.empty(0) if kept is None else kept
 
     def _forget_outdated(self) -> None:

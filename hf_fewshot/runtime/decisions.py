@@ -43,6 +43,13 @@ class DecisionRule:
         novelty = self.head.novelties(embeddings)
         return Decisions(labels, confidence, novelty, np.where(novelty > self.max_novelty, "unknown", doubts))
 
+    def predict(self, probabilities: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+        """The labels, with `None` for a text that is left for review."""
+        labels, *_, doubts = self.decide(probabilities, embeddings)
+        if self.min_confidence is None and self.max_novelty is None:
+            return labels
+        return np.where(doubts == "", labels, None)  # type: ignore[call-overload]
+
 
 def choose(probabilities: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
     """The chosen classes [texts, classes] of bool, and the probability [texts] that a text's whole choice is right."""

@@ -72,12 +72,7 @@ class Predictor:
             max_novelty: A text whose `novelty` is above this gets `None`.
         """
         rule = DecisionRule(self._head, min_confidence, max_novelty)
-
-        def decide(chunk: Chunk) -> np.ndarray:
-            labels, *_, doubts = rule.decide(*chunk)
-            return labels if min_confidence is None and max_novelty is None else np.where(doubts == "", labels, None)  # type: ignore[call-overload]
-
-        return self._collect(texts, decide)
+        return self._collect(texts, lambda chunk: rule.predict(*chunk))
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """The probabilities [texts, classes], with columns in the order of `classes_`."""

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from ..limits import check_task_size
 from ..notes import InputError, notify
+from ..runtime.texts import Text
 from .cells import cell_text, is_blank
 from .columns import Choice, Columns, matches
 from .fields import Field
 from .label_cells import LabelCells
 from .labels import all_labels, consistent, note_joined, spelling_key
 from .table import Row, Table
-
-Text = str | tuple[str, str]
 
 _VERDICTS = {"accept", "reject", "ignore"}  # in the column `answer`, where annotators judged suggested labels
 _MANY_ROWS, _MOSTLY = 30, 0.8

@@ -110,7 +110,7 @@ def classify(
     names = [each.choose(given or table, labelled=True).label[0].name for each in asked] if several else [""]
     for name, each in zip(names, inputs, strict=True):
         show_classes(each.support, classes, f"Examples by {name or 'class'}")
-    pile, questions = sample_pile(queries), []
+    pile, questions = sample_pile(queries) if unlabelled else [], []
     with TemporaryDirectory() as shared:  # in which the fits of several questions find each other's embeddings
         for name, (_, support, known) in zip(names, inputs, strict=True):
             classifier = fit(support, pile, keep or (several and shared)).set_params(keep_embeddings=keep)

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-Text = str | tuple[str, str]
+from ...runtime.texts import Text
+
 # `input_ids`, `attention_mask` and perhaps `token_type_ids`, each [texts, tokens] and padded on the right.
 Inputs = Mapping[str, Tensor]
 
