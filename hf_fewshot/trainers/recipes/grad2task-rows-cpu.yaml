@@ -38,3 +38,15 @@ stages:
   ft-pt: {inner_epochs: 5, inner_batch_size: 16, inner_rate: 2e-4}
   ft-pt-bn: {inner_epochs: 5, inner_batch_size: 16, inner_rate: 1e-3}
   ft-pt-bn-film: {inner_epochs: 5, inner_batch_size: 16}
+
+  # The paper's main claim, with each stage trained until its validation curve is flat.
+  long-stage1:
+    method: protonet
+    data_seed: 1
+    learning_rate: 1e-3
+    lr_scheduler_type: cosine
+    warmup_steps: 30
+    max_steps: 2400
+    eval_steps: 300
+    save_steps: 300
+    attn_implementation: sdpa
