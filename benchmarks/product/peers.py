@@ -1,11 +1,11 @@
 """Score and time a classifier of `classifiers.py` on a suite's draws.
 
-The time is the processor's, so run it on one thread. It includes loading the model from the cache.
+The time is the processor's, so run it on one thread. It includes loading the model from the cache. The result file is
+written after every draw, since one draw of SetFit can take hours.
 """
 
 import argparse
 import time
-from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,29 +16,26 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.product.classifiers import CLASSIFIERS, MAX_LENGTH
 from hf_fewshot.benchmark.results import Result
 from hf_fewshot.benchmark.scoring import percentages
-from hf_fewshot.benchmark.suites import SUITES, Problem, Protocol, load_problem
+from hf_fewshot.benchmark.suites import SUITES, Draw, Protocol, load_problem
 from hf_fewshot.hub.provenance import provenance
 from hf_fewshot.modeling.devices import device_name, find_device
+from hf_fewshot.tables.extraction import Examples
 
 
-def score(name: str, problem: Problem, shots: int) -> dict[str, list[float]]:
-    (texts, labels), predictions, truths, figures = problem.examples, [], [], defaultdict(list)
-    classes = {label: index for index, label in enumerate(sorted(set(labels)))}
-    for support, queries in problem.draws[shots]:
-        start = time.process_time()
-        classifier = CLASSIFIERS[name]().fit([texts[row] for row in support], [labels[row] for row in support])
-        figures["fit_seconds"].append(round(time.process_time() - start, 3))
-        truths.append([classes[labels[row]] for row in queries])
-        if not hasattr(classifier, "predict_proba"):
-            predictions.append([classes[label] for label in classifier.predict([texts[row] for row in queries])])
-            continue
-        probabilities = np.zeros((len(queries), len(classes)))
-        columns = [classes[label] for label in classifier.classes_]
-        probabilities[:, columns] = classifier.predict_proba([texts[row] for row in queries])
-        predictions.append(probabilities.argmax(1))
-        for measure, value in confidence_scores(probabilities, np.array(truths[-1]), name == "margin").items():
-            figures[measure].append(round(value, 4))
-    return percentages(predictions, truths) | figures
+def score(name: str, examples: Examples, draw: Draw) -> dict[str, list[float]]:
+    classes = {label: index for index, label in enumerate(sorted(set(examples.labels)))}
+    support, queries = ([examples.texts[row] for row in rows] for rows in draw)
+    truth = np.array([classes[examples.labels[row]] for row in draw.queries])
+    start = time.process_time()
+    classifier = CLASSIFIERS[name]().fit(support, [examples.labels[row] for row in draw.support])
+    seconds = {"fit_seconds": [round(time.process_time() - start, 3)]}
+    if not hasattr(classifier, "predict_proba"):
+        return percentages([[classes[label] for label in classifier.predict(queries)]], [truth]) | seconds
+    probabilities = np.zeros((len(queries), len(classes)))
+    probabilities[:, [classes[label] for label in classifier.classes_]] = classifier.predict_proba(queries)
+    confidence = confidence_scores(probabilities, truth, name == "margin")
+    figures = percentages([probabilities.argmax(1)], [truth]) | seconds
+    return figures | {measure: [round(value, 4)] for measure, value in confidence.items()}
 
 
 def confidence_scores(scores: np.ndarray, truth: np.ndarray, by_margin: bool) -> dict[str, float]:
@@ -56,11 +53,12 @@ def confidence_scores(scores: np.ndarray, truth: np.ndarray, by_margin: bool) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["dev", "unseen"])
+    parser.add_argument("suite", choices=["dev", "unseen", "multilingual"])
     parser.add_argument("name", choices=CLASSIFIERS)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--shots", type=int, nargs="+")
     parser.add_argument("--draws", type=int)
+    parser.add_argument("--first", type=int, help="Stop after so many draws of each task. A later run adds the rest.")
     parser.add_argument("--task", nargs="+")
     parser.add_argument("--output", "-o", type=Path, required=True)
     args = parser.parse_args()
@@ -78,8 +76,9 @@ def main() -> None:
         problem = load_problem(protocol, args.data, task, shots)
         for count in shots:
             identity = {"model": args.name, "data": problem.fingerprint(count)}
-            if not result.has(task, count, identity, path):
-                result.add(task, count, identity, score(args.name, problem, count), description)
+            done = len(result.scores(task, count)) if result.has(task, count, identity, path) else 0
+            for draw in problem.draws[count][done : args.first]:
+                result.add(task, count, identity, score(args.name, problem.examples, draw), description)
                 result.write(path)
 
 

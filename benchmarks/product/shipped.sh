@@ -93,6 +93,12 @@ part-languages() {
     python -m benchmarks.product.languages "$data" results/multilingual plain=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 }
 
+# One draw of two sets of each task, in six languages.
+part-setfit-multilingual() {
+    peer multilingual setfit-multilingual multilingual --shots 8 --draws 3 --first 1 \
+        --task brighter_{es,ru} hatecheck_{de,hi} sib200_{ar,zh}
+}
+
 part-unseen-grad2task() {
     names unseen --shots 1 --shots 8 --model grad2task-minilm
     numbers unseen --shots 8 --model grad2task-minilm
@@ -116,6 +122,7 @@ part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
 part-setfit() { timed setfit; }
 part-peers-e5() { timed tart-e5; }
 part-setfit-e5() { timed setfit-e5; }
+part-setfit-e5-first() { OMP_NUM_THREADS=1 peer unseen setfit-e5 peers --shots 8 --draws 3 --first 1; }
 part-tuned() { timed tuned; }
 
 for part in "${@:2}"; do "part-$part"; done

@@ -280,9 +280,7 @@ def script(name: str) -> str:
         figures, style = find(row, column.keys), f".{column.decimals}f"
         if column.minus:
             return f"{figures['mean'] - find(row, column.minus)['mean']:+{style}}"
-        if "interval" in figures:
-            return figure(figures, style)
-        return f"{figures['mean']:{style}}" if figures else ""
+        return figure(figures, style) if figures else ""
 
     results, (heading, columns) = json.loads((RESULTS / f"{name}.json").read_text())["results"], TABLES[name]
     shown = {title: row for title, row in results.items() if (name, title) not in LEFT_OUT}

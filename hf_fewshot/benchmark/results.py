@@ -63,8 +63,11 @@ class Result:
     def add(
         self, task: str, shots: int, identity: dict[str, str], scores: dict[str, list[float]], model: dict[str, Any]
     ) -> None:
-        figures = {metric: summary([draws]) | {"draws": draws} for metric, draws in scores.items()}
-        self.cells.setdefault(task, {})[str(shots)] = identity | figures
+        """The draws of `scores` follow any that this figure has."""
+        cell = self.cells.setdefault(task, {}).setdefault(str(shots), dict(identity))
+        for metric, new in scores.items():
+            draws = cell[metric]["draws"] + new if metric in cell else new
+            cell[metric] = summary([draws]) | {"draws": draws}
         self.models.setdefault(identity["model"], model)
 
     def scores(self, task: str, shots: int, metric: str = "accuracy") -> list[float]:

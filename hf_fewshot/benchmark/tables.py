@@ -50,7 +50,8 @@ def by_task(results: Sequence[Result], tasks: Sequence[str], shots: int) -> str:
 
 
 def figure(values: Mapping[str, float], style: str = ".1f") -> str:
-    return f"{values['mean']:{style}} ± {values['interval']:{style.lstrip('+')}}"
+    margin = f" ± {values['interval']:{style.lstrip('+')}}" if "interval" in values else ""
+    return f"{values['mean']:{style}}{margin}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

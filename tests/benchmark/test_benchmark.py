@@ -59,6 +59,7 @@ def test_one_tasks_interval_is_students_and_that_of_several_covers_the_truth():
     low, high = stats.t.interval(0.95, 3, np.mean(values), stats.sem(values))
     assert summary([values]) == pytest.approx({"mean": 52.75, "interval": (high - low) / 2}, abs=0.01)
     assert summary([[1, 1], [3, 3]]) == {"mean": 2, "interval": 0}
+    assert summary([[1], [3, 5]]) == {"mean": 2.5}
     generator = np.random.default_rng(0)
     runs = [summary(generator.normal([[20], [50], [80]], [[1], [3], [9]], (3, 5))) for _ in range(2000)]
     assert np.mean([abs(run["mean"] - 50) <= run["interval"] for run in runs]) == pytest.approx(0.95, abs=0.02)

@@ -39,7 +39,7 @@ stages:
   ft-pt-bn: {inner_epochs: 5, inner_batch_size: 16, inner_rate: 1e-3}
   ft-pt-bn-film: {inner_epochs: 5, inner_batch_size: 16}
 
-  # The paper's main claim, with each stage trained until its validation curve is flat.
+  # The paper's main claim. Each rate falls to zero along a cosine, and each validation curve ends flat.
   long-stage1:
     method: protonet
     data_seed: 1
@@ -50,3 +50,26 @@ stages:
     eval_steps: 300
     save_steps: 300
     attn_implementation: sdpa
+  long-stage2: &second
+    method: grad2task
+    after: long-stage1
+    learning_rate: 1e-4  # The paper's 2e-5 is for many more steps.
+    lr_scheduler_type: cosine
+    max_steps: 400
+    eval_steps: 100
+    save_steps: 100
+    attn_implementation: sdpa
+  long-zero: {<<: *second, task_embedding: zero}
+  long-other-task: &other {method: grad2task-ablation, after: long-stage2, train: false, ablation: other_task}
+  # The same for our departure, with the settings of grad2task-e5.
+  step: &step
+    <<: *second
+    step_sizes: [0, 0.1, 0, 0.004]
+    conditioned_tokens: all
+    feature_texts: 128
+    learning_rate: 3e-3
+    max_steps: 100
+    eval_steps: 25
+    save_steps: 25
+  step-zero: {<<: *step, task_embedding: zero}
+  step-other-task: {<<: *other, after: step, conditioned_tokens: all, feature_texts: 128}
