@@ -4,14 +4,12 @@ python -m benchmarks.product.files DATA
 """
 
 import gzip
-import os
 import sys
 import zipfile
 from itertools import cycle, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from benchmarks.common import MODEL, draw, read_rows, record
+from benchmarks.common import MODEL, draw, read_rows, record, scratch_folder
 from benchmarks.product.commands import run, write
 from hf_fewshot import limits
 
@@ -83,6 +81,5 @@ def main(data: Path) -> None:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).absolute()
-    with TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    with scratch_folder():
         main(folder)

@@ -4,20 +4,18 @@ python -m benchmarks.product.scaling DATA [startup] [rows] [examples]
 """
 
 import compileall
-import os
 import random
 import sys
 from collections.abc import Callable
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from openpyxl import Workbook
 
 import hf_fewshot
-from benchmarks.common import MODEL, Row, draw, read_rows, record
+from benchmarks.common import MODEL, Row, draw, read_rows, record, scratch_folder
 from benchmarks.product.commands import run, write
 
 
@@ -91,7 +89,6 @@ def _succeed(*arguments: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     folder, parts = Path(sys.argv[1]).absolute(), {part.__name__: part for part in (startup, rows, examples)}
-    with TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    with scratch_folder():
         for name in sys.argv[2:] or parts:
             record(f"scaling_{name}", {"results": parts[name](folder)})

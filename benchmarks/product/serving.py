@@ -17,14 +17,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import psutil
 import torch
 
-from benchmarks.common import ROOT, record
+from benchmarks.common import ROOT, record, scratch_folder
 from benchmarks.product.commands import write
 from benchmarks.product.predicting import examples, sample
 from hf_fewshot import BertForTART, FewShotClassifier
@@ -153,7 +152,5 @@ if __name__ == "__main__":
     if "row" in (given.parts or parts) and given.release is None:
         parser.error("row needs --release.")
     for chosen in given.parts or parts:
-        with TemporaryDirectory() as scratch:
-            os.chdir(scratch)
+        with scratch_folder():
             record(f"serving_{chosen}", {"threads": torch.get_num_threads(), "results": parts[chosen](given)})
-            os.chdir(ROOT)

@@ -27,6 +27,7 @@ from ..modeling.io.sentence_transformer import save_sentence_transformer
 from ..modeling.io.weights import isolated
 from ..runtime.counts import Count, Tally
 from ..runtime.decisions import DecisionRule, margins
+from ..runtime.inputs import check_texts
 from ..runtime.store import EmbeddingStore, find_store
 from ..runtime.texts import UNLABELLED_SAMPLE, spelling, steady_sample
 from ..runtime.together import Labellers
@@ -48,7 +49,6 @@ from .validation import (
     check_count,
     check_descriptions,
     check_examples,
-    check_texts,
     check_weights,
     split_examples,
 )

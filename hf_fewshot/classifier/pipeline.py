@@ -9,12 +9,13 @@ from transformers import Pipeline
 from ..modeling import FewShotModel
 from ..modeling.base import Task
 from ..modeling.config import is_multi_label
+from ..runtime.inputs import check_texts
 from .examples import TrainingSet
 from .fitting import learn_task
 from .inference import check_pairs
 from .labels import Label
 from .readability import TextCheck
-from .validation import check_descriptions, check_examples, check_texts, row_text, split_examples
+from .validation import check_descriptions, check_examples, row_text, split_examples
 
 _LEARNING_OPTIONS = ("examples", "label_names", "descriptions")
 

@@ -1,7 +1,7 @@
 """`Predictor`: an exported classifier, without PyTorch."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ from typing_extensions import Self
 from ..hub.staging import whole_checkpoint
 from .decisions import DecisionRule
 from .export import FILES, ExportEmbedder, read_export
+from .inputs import check_texts
 from .labelling import Chunk, Labeller
 from .store import EmbeddingStore, find_store
-from .texts import Text
 
 
 class Predictor:
@@ -92,21 +92,6 @@ class Predictor:
         return type(self), (self._folder.absolute(), self._store)
 
     def _collect(self, texts: Any, compute: Callable[[Chunk], np.ndarray]) -> np.ndarray:
-        with self.labeller().running(len(texts := _check_texts(texts)), show_progress=False) as labeller:
+        texts = check_texts(texts, pairs=self._pairs)
+        with self.labeller().running(len(texts), show_progress=False) as labeller:
             return np.concatenate(list(map(compute, labeller.chunks(texts))))
-
-
-def _check_texts(texts: Any) -> list[Text]:
-    if isinstance(texts, str | bytes | Mapping | set) or not isinstance(texts, Iterable):
-        raise TypeError(f"texts must be a list of strings or of pairs, not {type(texts).__name__}.")
-    rows = np.asarray(texts).tolist() if hasattr(texts, "shape") else list(texts)  # A DataFrame yields its columns.
-    checked: list[Any] = [tuple(text) if isinstance(text, list) else text for text in rows]
-    for index, text in enumerate(checked):
-        is_pair = isinstance(text, tuple) and len(text) == 2 and all(isinstance(part, str) for part in text)
-        if not is_pair and not isinstance(text, str):
-            raise TypeError(f"texts[{index}] must be a string or a pair of two strings, not {type(text).__name__}.")
-        if is_pair == isinstance(checked[0], str):
-            raise ValueError(
-                f"Only one of texts[0] and texts[{index}] is a pair. Give pairs throughout, or single texts."
-            )
-    return checked

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -168,11 +169,17 @@ def test_a_missing_or_damaged_file_is_an_error_with_advice(triage, tmp_path, nam
         Predictor.from_pretrained(folder)
 
 
+@pytest.mark.parametrize("others", [{}, {"author": "Ann"}, {"id": 7, "author": "Ann"}])
+def test_of_a_frame_it_reads_the_column_text(triage, others):
+    predictor = Predictor.from_pretrained(triage[1])
+    assert_allclose(predictor.predict_proba(pd.DataFrame({"text": QUERIES} | others)), predictor.predict_proba(QUERIES))
+
+
 def test_wrong_texts_are_named(triage):
     predictor = Predictor.from_pretrained(triage[1])
     for texts, message in [
         ("fig", "must be a list"),
-        (["fig", None], r"texts\[1\] must be a string"),
+        (["fig", None], r"texts\[1\] is missing"),
         (["fig", ("a", "b")], "Only one of"),
         (np.array([["a", "b"]]), "fitted on single texts"),
     ]:
