@@ -128,12 +128,32 @@ def languages(*references: str) -> str:
 
 
 def controls(folder: str, *seeds: str) -> str:
-    """For each training seed, Grad2Task with a task's own embedding, and its lead over the two controls."""
+    """Grad2Task with a task's own embedding, and its lead over the two controls: by training seed, and over all."""
     rows = []
-    for seed in seeds:
-        own, *others = (Result.read(RESULTS / folder / f"{name}-{seed}.json") for name in ("own", "zero", "other"))
-        rows.append([seed, figure(mean(own, SHOTS)), *(lead(own, other, SHOTS) for other in others)])
+    for title, chosen in [*((seed, [seed]) for seed in seeds), ("mean", list(seeds))]:
+        own, *others = (averaged([f"{folder}/{name}-{seed}" for seed in chosen]) for name in ("own", "zero", "other"))
+        rows.append([title, figure(mean(own, SHOTS)), *(lead(own, other, SHOTS) for other in others)])
     return table(["training seed", "accuracy, %", "lead over a zero task embedding", "lead over another task's"], rows)
+
+
+def averaged(paths: Sequence[str]) -> Result:
+    """Each draw's accuracy, averaged over several training runs."""
+    results = [Result.read(RESULTS / f"{path}.json") for path in paths]
+    for task, cells in results[0].cells.items():
+        cells[str(SHOTS)]["accuracy"]["draws"] = np.mean([result.scores(task, SHOTS) for result in results], 0)
+    return results[0]
+
+
+def first_draw(*references: str) -> str:
+    """Task by task, for a peer that is too slow to run on more. The last column is the second minus the first."""
+    results = read(references)
+    peer, ours, *_ = results.values()
+    if any(it.cells[task][f"{SHOTS}"]["data"] != cell[f"{SHOTS}"]["data"] for it in results.values() for task, cell in peer.cells.items()):
+        raise ValueError(f"{peer.name} was scored on other draws.")
+    scores = {task: [result.scores(task, SHOTS)[0] for result in results.values()] for task in sorted(peer.cells)}
+    scores["mean"] = np.mean(list(scores.values()), 0).tolist()
+    rows = [[task, *(f"{it:.1f}" for it in own), f"{own[1] - own[0]:+.1f}"] for task, own in scores.items()]
+    return table([f"accuracy, %, {SHOTS} shots, one draw", *results, "our lead"], rows)
 
 
 def lead(result: Result, other: Result, *shots: int, tasks: Sequence[str] = ()) -> str:

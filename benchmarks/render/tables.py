@@ -10,6 +10,7 @@ from benchmarks.render.comparisons import (
     confidence,
     controls,
     curves,
+    first_draw,
     kinds,
     languages,
     lead,
@@ -72,6 +73,14 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
             Column("log loss at 8 shots", "8/log_loss", 2),
             Column("unequal classes: accuracy, %", "2 or 40/accuracy", 1),
             Column("unequal classes: accuracy on the small ones, %", "2 or 40/small_class_accuracy", 1),
+        ],
+    ),
+    "links": (
+        "model",
+        [
+            Column("distance to another draw's task embedding", "draw", 2),
+            Column("to another task's", "task", 2),
+            Column("another task's moves a text by, % of the distance between texts", "moved", 1),
         ],
     ),
     "page": (
@@ -297,7 +306,7 @@ def difference(*references: str) -> str:
 
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
-    known: list[Any] = [script, difference, confidence, controls, curves, kinds, languages, leads, peers]
+    known: list[Any] = [script, difference, confidence, controls, curves, first_draw, kinds, languages, leads, peers]
     known += [first_seven, headlines, rows, tasks]
     functions: dict[str, Any] = {function.__name__: function for function in known}
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
