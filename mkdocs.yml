@@ -84,6 +84,7 @@ nav:
       - research/untrained.md
       - research/methods.md
       - research/grad2task.md
+      - research/conditioning.md
       - research/tart.md
       - research/benchmarks.md
   - Contributing:

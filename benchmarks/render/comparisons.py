@@ -147,9 +147,10 @@ def averaged(paths: Sequence[str]) -> Result:
 def first_draw(*references: str) -> str:
     """Task by task, for a peer that is too slow to run on more. The last column is the second minus the first."""
     results = read(references)
-    peer, ours, *_ = results.values()
-    if any(it.cells[task][f"{SHOTS}"]["data"] != cell[f"{SHOTS}"]["data"] for it in results.values() for task, cell in peer.cells.items()):
-        raise ValueError(f"{peer.name} was scored on other draws.")
+    peer = next(iter(results.values()))
+    for task in peer.cells:
+        if len({result.cells[task][str(SHOTS)]["data"] for result in results.values()}) > 1:
+            raise ValueError(f"These results were scored on different draws of {task}.")
     scores = {task: [result.scores(task, SHOTS)[0] for result in results.values()] for task in sorted(peer.cells)}
     scores["mean"] = np.mean(list(scores.values()), 0).tolist()
     rows = [[task, *(f"{it:.1f}" for it in own), f"{own[1] - own[0]:+.1f}"] for task, own in scores.items()]

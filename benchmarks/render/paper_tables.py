@@ -62,6 +62,16 @@ def headlines(*references: str) -> str:
     return table(["accuracy, %", "examples of each class", "untrained encoder", "meta-trained", "the paper"], lines)
 
 
+def validation(folder: str, *names: str) -> str:
+    """Each row's validation accuracy at the quarters of its training."""
+    lines = []
+    for name in names:
+        (model,) = Result.read(RESULTS / folder / f"{name}.json").models.values()
+        curve, steps = model["training"]["validation_accuracy"], model["training"]["steps"]
+        lines.append([name, *(f"{curve[str(steps * quarter // 4)]:.1f}" for quarter in range(5))])
+    return table(["validation accuracy, %", "at the start", "a quarter", "half", "three quarters", "the end"], lines)
+
+
 def still_rising(training: dict[str, Any] | None) -> bool:
     """Whether the last quarter of the budget raised the validation accuracy, in the model's last training."""
     if training is None:

@@ -18,7 +18,7 @@ from benchmarks.render.comparisons import (
     peers,
     read,
 )
-from benchmarks.render.paper_tables import first_seven, headlines, rows, tasks
+from benchmarks.render.paper_tables import first_seven, headlines, rows, tasks, validation
 from hf_fewshot.benchmark.tables import figure, table
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
@@ -307,7 +307,7 @@ def difference(*references: str) -> str:
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
     known: list[Any] = [script, difference, confidence, controls, curves, first_draw, kinds, languages, leads, peers]
-    known += [first_seven, headlines, rows, tasks]
+    known += [first_seven, headlines, rows, tasks, validation]
     functions: dict[str, Any] = {function.__name__: function for function in known}
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
