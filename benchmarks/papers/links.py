@@ -24,11 +24,12 @@ from hf_fewshot.modeling.base import Task
 from hf_fewshot.modeling.encoder.tokens import Inputs, tokenize
 
 TASKS = ("tweet_emotion", "issue_type", "tweet_hate", "tense", "tweet_sentiment", "humour")
-PROTOCOL, SHOTS = Protocol("dev", draws=3, test_rows=16, max_length=64), 8
+SHOTS, MAX_LENGTH = 8, 64
+PROTOCOL = Protocol("dev", draws=3, test_rows=16, max_length=MAX_LENGTH)
 
 
 def encode(model: Any, problem: Problem, rows: Any) -> Inputs:
-    return tokenize(model.tokenizer, [problem.examples.texts[row] for row in rows], PROTOCOL.max_length)[0]
+    return tokenize(model.tokenizer, [problem.examples.texts[row] for row in rows], MAX_LENGTH)[0]
 
 
 def adapted(model: Any, problem: Problem) -> list[Task]:
@@ -42,7 +43,8 @@ def adapted(model: Any, problem: Problem) -> list[Task]:
 
 def distance(one: Task, other: Task, center: Tensor) -> float:
     """The cosine distance of two task embeddings, without the part that all tasks share."""
-    return 1 - cosine_similarity(*((task["task_embeddings"] - center).flatten() for task in (one, other)), 0).item()
+    first, second = ((task["task_embeddings"] - center).flatten() for task in (one, other))
+    return 1 - cosine_similarity(first, second, dim=0).item()
 
 
 @torch.no_grad()
