@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,6 +20,7 @@ from sklearn.svm import LinearSVC
 from typing_extensions import Self
 
 from benchmarks.common import ENCODER
+from benchmarks.product.unpadded import unpadded
 from hf_fewshot import BertForProtoNet, FewShotClassifier
 
 MAX_LENGTH = 128
@@ -53,23 +55,25 @@ class SetFit:
     """The library itself, with the settings of its paper (Tunstall et al., 2022).
 
     Where the processor has bfloat16, it trains in that and with plain attention, which is faster than its defaults.
-    `max_steps` cuts the training short, for timing it.
+    `max_steps` cuts the training short, for timing it. Without `padding` it learns the same, and faster.
     """
 
-    def __init__(self, max_steps: int = -1, encoder: str = ENCODER, prefix: str = "") -> None:
-        self.max_steps, self.encoder, self.prefix = max_steps, encoder, prefix
+    def __init__(self, max_steps: int = -1, encoder: str = ENCODER, prefix: str = "", padding: bool = True) -> None:
+        self.max_steps, self.encoder, self.prefix, self.padding = max_steps, encoder, prefix, padding
 
     def fit(self, texts: list[str], labels: list[str]) -> Self:
         self.model, texts = SetFitModel.from_pretrained(self.encoder), [self.prefix + text for text in texts]
+        body = self.model.model_body[0].auto_model
         if mixed := self.model.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported():
-            self.model.model_body[0].auto_model.set_attn_implementation("eager")
+            body.set_attn_implementation("eager")
         self.model.model_body.max_seq_length = MAX_LENGTH
         with TemporaryDirectory() as folder:
             settings = {"num_iterations": 20, "batch_size": 16, "num_epochs": 1, "max_length": MAX_LENGTH}
             settings["max_steps"] = self.max_steps
             args = TrainingArguments(folder, save_strategy="no", report_to="none", show_progress_bar=False, **settings)
             trainer = Trainer(self.model, args, Dataset.from_dict({"text": texts, "label": labels}))
-            with torch.autocast(self.model.device.type, torch.bfloat16, enabled=mixed, cache_enabled=False):
+            precision = torch.autocast(self.model.device.type, torch.bfloat16, enabled=mixed, cache_enabled=False)
+            with precision, nullcontext() if self.padding else unpadded(body):
                 start = time.perf_counter()
                 trainer.train_embeddings(texts, labels)
                 self.training_seconds = time.perf_counter() - start
@@ -87,15 +91,15 @@ def tfidf() -> Any:
     return make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
 
 
-_ours = partial(FewShotClassifier, max_length=MAX_LENGTH)
+_ours, _unpadded = partial(FewShotClassifier, max_length=MAX_LENGTH), partial(SetFit, padding=False)
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tfidf": tfidf,
     "logistic": Logistic,
     "margin": Margin,
     "setfit": SetFit,
-    "setfit-e5": partial(SetFit, encoder="intfloat/e5-small-v2", prefix="query: "),
-    "setfit-mpnet": partial(SetFit, encoder="sentence-transformers/paraphrase-mpnet-base-v2"),
-    "setfit-multilingual": partial(SetFit, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+    "setfit-e5": partial(_unpadded, encoder="intfloat/e5-small-v2", prefix="query: "),
+    "setfit-mpnet": partial(_unpadded, encoder="sentence-transformers/paraphrase-mpnet-base-v2"),
+    "setfit-multilingual": partial(_unpadded, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
     "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
     "tart-e5": partial(_ours, "tart-e5"),
     "tart-minilm": partial(_ours, "tart-minilm"),
