@@ -8,9 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
+from benchmarks.product.unpadded import unpadded
 from benchmarks.render import tables
 from benchmarks.render.paper_tables import still_rising
+
+from .tiny import TEXTS, encode, tiny_encoder
 
 FOLDER = Path(__file__).parents[1] / "benchmarks" / "papers"
 
@@ -70,3 +74,17 @@ def test_a_row_trains_what_it_starts_from_unless_that_is_there(tmp_path):
 def test_the_kept_first_stage_is_the_one_that_the_rows_went_on_from(row):
     (model,) = json.loads((FOLDER / f"../results/grad2task-rows-cpu/{row}.json").read_bytes())["models"].values()
     assert model["training"]["started_from"] == json.loads((FOLDER / "first-stage/training.json").read_bytes())
+
+
+@pytest.mark.parametrize("model_type", ["bert", "mpnet"])
+def test_a_peer_learns_the_same_without_its_padding(model_type):
+    encoder, inputs = tiny_encoder(model_type), encode(TEXTS)
+
+    def gradients():
+        means = (encoder(**inputs)[0] * inputs["attention_mask"][..., None]).mean(1)
+        loss = torch.cosine_similarity(means[1:], means[:-1]).square().sum()
+        return torch.autograd.grad(loss, list(encoder.parameters()), materialize_grads=True)
+
+    with unpadded(encoder):
+        packed = gradients()
+    torch.testing.assert_close(packed, gradients(), atol=1e-4, rtol=1e-4)
