@@ -22,7 +22,6 @@ from typing_extensions import Self
 from benchmarks.common import ENCODER
 from benchmarks.product.unpadded import unpadded
 from hf_fewshot import BertForProtoNet, FewShotClassifier
-from hf_fewshot.classifier import tuning
 
 MAX_LENGTH = 128
 
@@ -92,12 +91,6 @@ def tfidf() -> Any:
     return make_pipeline(make_union(words, characters), LinearSVC(random_state=0))
 
 
-def tuned_e5(rate: float) -> FewShotClassifier:
-    """The learning rate is no setting of the classifier, so this changes it for the process."""
-    tuning._LEARNING_RATE = rate
-    return _ours("tart-e5", tune_steps=30)
-
-
 _ours, _unpadded = partial(FewShotClassifier, max_length=MAX_LENGTH), partial(SetFit, padding=False)
 CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tfidf": tfidf,
@@ -112,5 +105,5 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "tart-minilm": partial(_ours, "tart-minilm"),
     "numbers": partial(_ours, "tart-minilm", label_names=False),
     "tuned": partial(_ours, "tart-minilm", tune_steps=30),
-    **{f"tuned-e5-{rate}": partial(tuned_e5, float(rate)) for rate in ("1e-4", "3e-4", "1e-3")},
+    "tuned-e5": partial(_ours, "tart-e5", tune_steps=30),
 }
