@@ -1,6 +1,6 @@
 """Score and time a classifier of `classifiers.py` on a suite's draws.
 
-The time is the processor's, so run it on one thread. It includes loading the model from the cache. The result file is
+The time is the processor's, summed over threads. It includes loading the model from the cache. The result file is
 written after every draw, since one draw of SetFit can take hours.
 """
 

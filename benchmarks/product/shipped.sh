@@ -122,13 +122,11 @@ part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
 part-setfit() { timed setfit; }
 part-peers-e5() { timed tart-e5; }
 part-setfit-e5() { timed setfit-e5; }
-# One draw of every task but banking77, on which SetFit is slowest.
-first() {
-    peer unseen "$1" peers --shots 8 --draws 3 --first 1 \
-        --task cr amazon_counterfactual trec financial_phrasebank enron_spam scicite emotion ag_news unfair_tos
-}
-part-setfit-e5-first() { OMP_NUM_THREADS=1 first setfit-e5; }
+# One draw of the tasks on which SetFit fits fastest.
+first() { peer unseen "$1" peers --shots 8 --draws 3 --first 1 --task cr amazon_counterfactual trec financial_phrasebank "${@:2}"; }
+part-setfit-e5-first() { OMP_NUM_THREADS=1 first setfit-e5 enron_spam scicite emotion ag_news unfair_tos; }
 part-setfit-mpnet() { OMP_NUM_THREADS=2 first setfit-mpnet; }
 part-tuned() { timed tuned; }
+part-tuned-e5() { for name in tart-e5 tuned-e5; do peer dev $name tuning --shots 8 --draws 1; done; }
 
 for part in "${@:2}"; do "part-$part"; done

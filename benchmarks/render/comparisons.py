@@ -1,6 +1,7 @@
 """Tables that compare result files from several folders. `Heading=folder/name` names a file and its row or column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -25,9 +26,7 @@ def read(references: Sequence[str]) -> dict[str, Result]:
     results = {heading: Result.read(RESULTS / f"{path}.json") for heading, path in parts}
     for result in results.values():
         if result.protocol["suite"] == "unseen":
-            for cell in (cell for task in result.cells.values() for cell in task.values()):
-                for figures in (value for value in cell.values() if isinstance(value, dict)):
-                    del figures["draws"][DRAWS:]
+            keep_draws(result, DRAWS)
     return results
 
 
@@ -37,6 +36,25 @@ def mean(result: Result, shots: int, metric: str = "accuracy", tasks: Sequence[s
 
 def fit_seconds(result: Result) -> float:
     return median(median(result.scores(task, SHOTS, "fit_seconds")) for task in result.cells)
+
+
+def in_common(results: dict[str, Result]) -> dict[str, Result]:
+    """Copies with only the tasks and the draws that all have. Some peers are too slow to run on every one."""
+    results, tasks = deepcopy(results), sorted(set.intersection(*(set(result.cells) for result in results.values())))
+    for task in tasks:
+        if len({result.cells[task][str(SHOTS)]["data"] for result in results.values()}) > 1:
+            raise ValueError(f"These results were scored on different draws of {task}.")
+    draws = min(len(result.scores(task, SHOTS)) for result in results.values() for task in tasks)
+    for result in results.values():
+        result.cells = {task: result.cells[task] for task in tasks}
+        keep_draws(result, draws)
+    return results
+
+
+def keep_draws(result: Result, count: int) -> None:
+    for cell in (cell for task in result.cells.values() for cell in task.values()):
+        for figures in (value for value in cell.values() if isinstance(value, dict)):
+            del figures["draws"][count:]
 
 
 def shots_of(result: Result) -> list[int]:
@@ -91,11 +109,39 @@ def peers(*references: str) -> str:
             heading,
             *(figure(mean(result, SHOTS, metric)) for metric in ("accuracy", "f1")),
             "" if result is first else lead(result, first, SHOTS),
-            f"{fit_seconds(result):.2g}" if fit_seconds(result) < 10 else f"{fit_seconds(result):.0f}",
+            _seconds(result),
         ]
         for heading, result in results.items()
     ]
     return table(["", "accuracy, %", "macro F1, %", "lead over the first row", "seconds to fit"], rows)
+
+
+def against_first(references: Sequence[str]) -> Iterator[tuple[str, Result, Result]]:
+    """Each heading, its result and the first's, on the draws that those two share."""
+    results = read(references)
+    first = next(iter(results.values()))
+    for heading, result in results.items():
+        pair = in_common({"own": result, "first": first})
+        yield heading, pair["own"], pair["first"]
+
+
+def extent(result: Result) -> str:
+    draws = len(result.scores(next(iter(result.cells)), SHOTS))
+    return f"{len(result.cells)} tasks, {draws} draw{'s' * (draws > 1)}"
+
+
+def front_page(*references: str) -> str:
+    """Each beside the first, on all the draws that it was run on."""
+    rows = [
+        [heading, extent(own), *(figure(mean(it, SHOTS)) for it in (own, first)), _seconds(own)]
+        for heading, own, first in against_first(references)
+    ]
+    rows[0][3] = ""
+    return table(["", "scored on", "accuracy, %", f"{rows[0][0]} on the same", "seconds to fit"], rows)
+
+
+def _seconds(result: Result) -> str:
+    return f"{seconds:.2g}" if (seconds := fit_seconds(result)) < 10 else f"{seconds:.0f}"
 
 
 def kinds(recipe: str, *references: str) -> str:
@@ -145,16 +191,16 @@ def averaged(paths: Sequence[str]) -> Result:
 
 
 def first_draw(*references: str) -> str:
-    """Task by task, for a peer that is too slow to run on more. The last column is the second minus the first."""
-    results = read(references)
-    peer = next(iter(results.values()))
-    for task in peer.cells:
-        if len({result.cells[task][str(SHOTS)]["data"] for result in results.values()}) > 1:
-            raise ValueError(f"These results were scored on different draws of {task}.")
-    scores = {task: [result.scores(task, SHOTS)[0] for result in results.values()] for task in sorted(peer.cells)}
+    """Task by task. In brackets is each one's difference from the first column."""
+    results = in_common(read(references))
+    tasks = next(iter(results.values())).cells
+    scores = {task: [result.scores(task, SHOTS)[0] for result in results.values()] for task in tasks}
     scores["mean"] = np.mean(list(scores.values()), 0).tolist()
-    rows = [[task, *(f"{it:.1f}" for it in own), f"{own[1] - own[0]:+.1f}"] for task, own in scores.items()]
-    return table([f"accuracy, %, {SHOTS} shots, one draw", *results, "our lead"], rows)
+    rows = [
+        [task, f"{first:.1f}", *(f"{score:.1f} ({score - first:+.1f})" for score in others)]
+        for task, (first, *others) in scores.items()
+    ]
+    return table([f"accuracy, %, {SHOTS} shots, one draw", *results], rows)
 
 
 def lead(result: Result, other: Result, *shots: int, tasks: Sequence[str] = ()) -> str:

@@ -2,24 +2,28 @@
 
 import matplotlib.pyplot as plt
 
-from benchmarks.render.comparisons import SHOTS, fit_seconds, mean, read
+from benchmarks.render.comparisons import SHOTS, against_first, extent, fit_seconds, mean
 from benchmarks.render.figures import OTHERS, OURS, save
 
 MODELS = ["tart-e5=peers/tart-e5", "tart-minilm=peers/tart-minilm"]
 PEERS = ["TF-IDF=peers/tfidf", "logistic regression=peers/logistic", "SetFit on MiniLM=peers/setfit"]
+PEERS += ["SetFit on e5=peers/setfit-e5", "SetFit on mpnet=peers/setfit-mpnet"]
 
 
 def main() -> None:
     figure, axes = plt.subplots(figsize=(7, 3.8))
-    for references, color in ((PEERS, OTHERS), (MODELS, OURS)):
-        for heading, result in read(references).items():
-            accuracy = mean(result, SHOTS)
-            point = fit_seconds(result), accuracy["mean"]
-            axes.errorbar(*point, yerr=accuracy["interval"], fmt="o", color=color, capsize=3)
-            axes.annotate(heading, point, (8, 4), textcoords="offset points", color=color)
-    axes.set(xscale="log", xlabel="seconds to fit on one CPU thread, median task", xlim=(None, 1000))
-    axes.set_ylabel(f"accuracy, %, ten unseen tasks, {SHOTS} shots")
+    rows = list(against_first(MODELS + PEERS))
+    whole = extent(rows[0][1])
+    for index, (heading, own, default) in enumerate(rows):
+        point = fit_seconds(own), mean(own, SHOTS)["mean"] - mean(default, SHOTS)["mean"]
+        color = OURS if index < len(MODELS) else OTHERS
+        label = heading if extent(own) == whole else f"{heading} ({extent(own)})"
+        axes.plot(*point, "o", color=color)
+        axes.annotate(label, point, (8, -3), textcoords="offset points", color=color)
+    axes.set(xscale="log", xlabel="seconds of processor time to fit, median task", xlim=(None, 500_000))
+    axes.set(xticks=[0.1, 1, 10, 100, 1000], ylabel="accuracy minus tart-e5's on the same draws")
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
     axes.grid(color="#eeeeee")
     save(figure, "accuracy-and-time")
 

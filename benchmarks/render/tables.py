@@ -11,6 +11,7 @@ from benchmarks.render.comparisons import (
     controls,
     curves,
     first_draw,
+    front_page,
     kinds,
     languages,
     lead,
@@ -307,7 +308,7 @@ def difference(*references: str) -> str:
 def render(page: str) -> str:
     """A table stands between `<!-- FUNCTION: ARGUMENT, ... -->` and `<!-- end -->`."""
     known: list[Any] = [script, difference, confidence, controls, curves, first_draw, kinds, languages, leads, peers]
-    known += [first_seven, headlines, rows, tasks, validation]
+    known += [front_page, first_seven, headlines, rows, tasks, validation]
     functions: dict[str, Any] = {function.__name__: function for function in known}
     block = re.compile(r"(<!-- (\w+): (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
     return block.sub(lambda match: f"{match[1]}{functions[match[2]](*match[3].split(', '))}\n{match[4]}", page)
