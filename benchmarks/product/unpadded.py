@@ -19,9 +19,9 @@ def unpadded(encoder: PreTrainedModel) -> Iterator[None]:
 
     def packed(input_ids: Any, attention_mask: Any, **_: Any) -> BaseModelOutput:
         inputs, places = pack({"input_ids": input_ids, "attention_mask": attention_mask}, first_position, encoder.dtype)
-        return BaseModelOutput(embedding(places, forward(**inputs)[0].flatten(0, 1)))  # type: ignore[arg-type]
+        return BaseModelOutput(embedding(places, forward(**inputs)[0].flatten(0, 1)))
 
-    encoder.forward = packed  # type: ignore[method-assign]
+    encoder.forward = packed
     try:
         yield
     finally:
