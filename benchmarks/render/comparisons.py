@@ -1,6 +1,6 @@
 """Tables that compare result files from several folders. `Heading=folder/name` names a file and its row or column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
 from itertools import product
 from pathlib import Path
@@ -41,14 +41,19 @@ def fit_seconds(result: Result) -> float:
 def in_common(results: dict[str, Result]) -> dict[str, Result]:
     """Copies with only the tasks and the draws that all have. Some peers are too slow to run on every one."""
     results, tasks = deepcopy(results), sorted(set.intersection(*(set(result.cells) for result in results.values())))
-    for task in tasks:
-        if len({result.cells[task][str(SHOTS)]["data"] for result in results.values()}) > 1:
-            raise ValueError(f"These results were scored on different draws of {task}.")
+    check_same_draws(results.values(), product(tasks, [SHOTS]))
     draws = min(len(result.scores(task, SHOTS)) for result in results.values() for task in tasks)
     for result in results.values():
         result.cells = {task: result.cells[task] for task in tasks}
         keep_draws(result, draws)
     return results
+
+
+def check_same_draws(results: Collection[Result], cells: Iterable[tuple[str, int]]) -> None:
+    for task, shots in cells:
+        if len({result.cells[task][str(shots)]["data"] for result in results}) > 1:
+            names = " and ".join(result.name for result in results)
+            raise ValueError(f"{names} were scored on different draws of {task}.")
 
 
 def keep_draws(result: Result, count: int) -> None:
@@ -206,6 +211,5 @@ def first_draw(*references: str) -> str:
 def lead(result: Result, other: Result, *shots: int, tasks: Sequence[str] = ()) -> str:
     """The paired difference, over these numbers of shots and these tasks, or all."""
     cells = list(product(tasks or other.cells, shots))
-    if any(result.cells[task][f"{count}"]["data"] != other.cells[task][f"{count}"]["data"] for task, count in cells):
-        raise ValueError(f"{result.name} and {other.name} were scored on different draws.")
+    check_same_draws([result, other], cells)
     return figure(summary([np.subtract(result.scores(*cell), other.scores(*cell)) for cell in cells]), "+.1f")
