@@ -23,26 +23,27 @@ def base(encoder, tmp_path):
     return tmp_path / "base"
 
 
-def held_out_loss(model, values):
+def held_out_loss(model, values, names):
     """With four examples a class or fewer, fold n has the nth of each."""
-    support = prepare_support(encode(TEXTS), TARGETS)
+    support = prepare_support(encode(TEXTS), TARGETS, names)
     embeddings, targets = model.embed(support.inputs, {"task_embeddings": values}), support.targets
-    ranks = (targets.cumsum(0) * targets).sum(1)
-    folds = (
-        (model.classify_embedded(embeddings[ranks != n], targets[ranks != n], embeddings[ranks == n]), n)
-        for n in range(1, 5)
-    )
-    return sum(cross_entropy(scores, targets[ranks == n].to(scores), reduction="sum") for scores, n in folds)
+    examples, loss = targets & ~support.named[:, None], 0
+    for n in range(1, 5):
+        held = (examples.cumsum(0) * examples).sum(1) == n
+        scores = model.classify_embedded(embeddings[~held], targets[~held], embeddings[held], support.named[~held])
+        loss = loss + cross_entropy(scores, targets[held].to(scores), reduction="sum")
+    return loss
 
 
-def test_the_task_embedding_is_the_normalised_gradient_and_a_small_step_lowers_the_loss(base):
+@pytest.mark.parametrize("names", [None, encode(QUERIES[:3])], ids=["numbers", "names"])
+def test_the_task_embedding_is_the_normalised_gradient_and_a_small_step_lowers_the_loss(base, names):
     model = BertForGrad2Task.from_pretrained(base, step_sizes=[1, 1, 1, 1]).double()
-    found = model.adapt(encode(TEXTS), TARGETS)["task_embeddings"].double()
+    found = model.adapt(encode(TEXTS), TARGETS, names)["task_embeddings"].double()
     zero = torch.zeros_like(found, requires_grad=True)
-    (minus_gradient,) = torch.autograd.grad(before := held_out_loss(model, zero), zero)
+    (minus_gradient,) = torch.autograd.grad(before := held_out_loss(model, zero, names), zero)
     expected = torch.cat([-part / part.square().mean().sqrt() for part in minus_gradient.split(16, 1)], 1)
     assert_close(found, expected, atol=1e-4, rtol=0)
-    assert held_out_loss(model, 1e-3 * found) < before < held_out_loss(model, -1e-3 * found)
+    assert held_out_loss(model, 1e-3 * found, names) < before < held_out_loss(model, -1e-3 * found, names)
 
 
 def test_it_is_the_first_stage_where_nothing_can_be_held_out_and_otherwise_not(base):

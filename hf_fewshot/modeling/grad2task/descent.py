@@ -45,14 +45,14 @@ def signed_gradients(model: FewShotModel, support: Support, sizes: list[int], fi
     """
     encoder, generator = model.encoder, torch.Generator().manual_seed(model.config.seed)
     values = torch.zeros(len(encoder.adapters), sum(sizes), device=model.device, requires_grad=True)
-    targets = (support.targets & ~support.named[:, None]).cpu()
-    if (large := targets.sum(0) > 1).sum() < 2:
+    classes = _sample_classes(support, model.config.feature_texts, generator)
+    if not classes:
         return values.detach()
-    classes = sample_examples(targets[:, large], model.config.feature_texts, generator)
     inputs = select(first_window(support.inputs, model.window), torch.cat(classes))
     with torch.no_grad():
         embeddings = encoder.embed_all(inputs).cpu().double()
-    (pulls,) = torch.autograd.grad(_held_out_loss(model, embeddings.requires_grad_(), classes), embeddings)
+    loss = _held_out_loss(model, embeddings.requires_grad_(), classes, support.named.cpu()[torch.cat(classes)])
+    (pulls,) = torch.autograd.grad(loss, embeddings)
     pulls = pulls / pulls.abs().max().clamp(min=1e-100)  # A sure model's would underflow.
 
     total = torch.zeros_like(values)
@@ -63,14 +63,24 @@ def signed_gradients(model: FewShotModel, support: Support, sizes: list[int], fi
     return torch.cat([part / part.square().mean().sqrt().clamp(min=1e-20) for part in total.split(sizes, 1)], 1)
 
 
-def _held_out_loss(model: FewShotModel, embeddings: Tensor, classes: list[Tensor]) -> Tensor:
-    """Each fold is labelled by the others. The gradient flows through the prototypes too."""
+def _sample_classes(support: Support, limit: int | None, generator: torch.Generator) -> list[Tensor]:
+    """The rows of each class that has two examples or more: a sample of those, and then its name."""
+    targets, named = support.targets.cpu(), support.named.cpu()[:, None]
+    large = (targets & ~named).sum(0) > 1
+    if large.sum() < 2:
+        return []
+    examples, names = targets[:, large] & ~named, targets[:, large] & named
+    classes = sample_examples(examples, limit, generator)
+    return [torch.cat([rows, names[:, examples[rows].all(0)].nonzero()[:, 0]]) for rows in classes]
+
+
+def _held_out_loss(model: FewShotModel, embeddings: Tensor, classes: list[Tensor], named: Tensor) -> Tensor:
+    """Each fold is labelled by the others and the names. The gradient flows through the prototypes too."""
     labels = torch.cat([torch.full_like(rows, label) for label, rows in enumerate(classes)])
     folds, targets = torch.cat([torch.arange(len(rows)) for rows in classes]) % _FOLDS, one_hot(labels)
-    losses = [
-        cross_entropy(
-            model.classify_embedded(embeddings[~held], targets[~held], embeddings[held]), labels[held], reduction="sum"
-        )
-        for held in (folds == fold for fold in folds.unique())
-    ]
-    return torch.stack(losses).sum()
+    loss = embeddings.new_zeros(())
+    for fold in folds[~named].unique():
+        held = (folds == fold) & ~named
+        logits = model.classify_embedded(embeddings[~held], targets[~held], embeddings[held], named[~held])
+        loss = loss + cross_entropy(logits, labels[held], reduction="sum")
+    return loss
