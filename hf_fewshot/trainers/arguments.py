@@ -65,6 +65,9 @@ class EpisodicTrainingArguments(TrainingArguments):
         default=False, metadata={"help": "Leave out classes too small for an episode, instead of refusing them."}
     )
     disable_dropout: bool = field(default=False, metadata={"help": "Train without dropout, which is faster on a CPU."})
+    frozen_layers: int = field(
+        default=0, metadata={"help": "Leave the encoder's lowest layers as they are, which saves their backward pass."}
+    )
 
     per_device_train_batch_size: int = field(
         default=1, metadata={"help": "Episodes that a device holds at once in training."}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import ExitStack
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch.utils.data import DataLoader, SequentialSampler
 from transformers import EvalPrediction
 
 from ..metrics import score_episodes
+from ..modeling.encoder.layers import lowest_weights
 from .arguments import EpisodicTrainingArguments
 from .episodes import Episodes
 from .publishing import PublishingTrainer
@@ -48,12 +50,8 @@ class EpisodicTrainer(PublishingTrainer):
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         self._evaluation = None
-        self._dropout_rates: dict[nn.Dropout, float] = {}
-        try:
+        with ExitStack() as self._undoing:  # what `_prepare_for_training` changes in the model
             return super().train(*args, **kwargs)
-        finally:
-            for dropout, rate in self._dropout_rates.items():
-                dropout.p = rate
 
     def get_train_dataloader(self) -> DataLoader:
         """By now `model_init` has made this run's model, and a search has set its arguments."""
@@ -125,11 +123,14 @@ class EpisodicTrainer(PublishingTrainer):
             self.train_dataset, self.eval_dataset = map(_datasets, (self.train_dataset, self.eval_dataset))
 
     def _prepare_for_training(self, *args: Any, **kwargs: Any) -> Any:
-        if self.args.disable_dropout:  # Not before now, since `model_init` makes a new model for each run.
-            for module in self.model.modules():
-                if isinstance(module, nn.Dropout):
-                    self._dropout_rates.setdefault(module, module.p)
-                    module.p = 0.0
+        """The model is not changed before now, since `model_init` makes a new one for each run."""
+        for module in self.model.modules():
+            if self.args.disable_dropout and isinstance(module, nn.Dropout):
+                self._undoing.callback(setattr, module, "p", module.p)
+                module.p = 0.0
+        for weight in lowest_weights(self.model.encoder.backbone, self.args.frozen_layers):
+            self._undoing.callback(weight.requires_grad_, weight.requires_grad)
+            weight.requires_grad_(False)
         self.model.prepare_training(self.train_dataset.sources())
         return super()._prepare_for_training(*args, **kwargs)
 

@@ -1,4 +1,4 @@
-"""Read the states of a transformer's inner layers."""
+"""A transformer's layers, and the states between them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +17,7 @@ def watch_layers(backbone: PreTrainedModel, numbers: Sequence[int]) -> list[int]
     transformers' `output_hidden_states` would hold every layer's states, and leaves hooks that cannot be pickled.
     Where layers share their weights, as in ALBERT, every one reports, and the result says which states to pick.
     """
-    layers = next((module for module in backbone.modules() if isinstance(module, nn.ModuleList)), nn.ModuleList())
-    depth = getattr(backbone.config, "num_hidden_layers", 0)
+    layers, depth = _layers(backbone), getattr(backbone.config, "num_hidden_layers", 0)
     if list(numbers) != sorted(set(numbers)) or not all(0 < number < depth for number in numbers):
         raise ValueError(f"inner_layers must be rising numbers from 1 to below {depth}, not {list(numbers)}.")
     places, are_shared = [number - 1 for number in numbers], len(layers) < depth
@@ -36,6 +35,18 @@ def watched_states() -> Iterator[list[Tensor]]:
         yield states
     finally:
         _states.reset(token)
+
+
+def lowest_weights(backbone: PreTrainedModel, count: int) -> Iterator[nn.Parameter]:
+    """Those of the lowest `count` layers."""
+    layers = _layers(backbone)
+    if count and not 0 < count < len(layers):
+        raise ValueError(f"frozen_layers must be from 0 to below the encoder's {len(layers)} layers, not {count}.")
+    return layers[:count].parameters()
+
+
+def _layers(backbone: PreTrainedModel) -> nn.ModuleList:
+    return next((module for module in backbone.modules() if isinstance(module, nn.ModuleList)), nn.ModuleList())
 
 
 def _report(_layer: nn.Module, _inputs: Any, output: Any) -> None:

@@ -1,5 +1,6 @@
 """From tokens to one embedding a text: a transformer with adapters, pooling and an optional linear layer."""
 
+import math
 from typing import Any, NamedTuple
 
 import torch
@@ -18,7 +19,9 @@ from .dense import dense_layers
 from .layers import watch_layers, watched_states
 from .packing import pack, packed_batches
 from .prefix import with_prefix
-from .tokens import Inputs, length_batches
+from .tokens import Inputs, length_batches, select
+
+_DRIFT_TEXTS = 6  # of an episode show how far the adapters have turned. Each costs one more pass.
 
 
 class Reading(NamedTuple):
@@ -163,9 +166,10 @@ class TextEncoder(nn.Module):
     def drift(self, inputs: Inputs, embeddings: Tensor, window: int | None = None) -> Tensor:
         """The mean cosine distance of the last layer's part of `embeddings` from what it is without the adapters."""
         switched_off: Routes = dict.fromkeys(self.adapters, lambda values, *_: values.new_zeros(()))
+        rows = torch.arange(0, len(embeddings), math.ceil(len(embeddings) / _DRIFT_TEXTS))
         with torch.no_grad():
-            plain = self.embed_all(inputs, switched_off, window=window)
-        return 1 - cosine_similarity(embeddings[:, -self.part_size :], plain[:, -self.part_size :]).mean()
+            plain = self.embed_all(select(inputs, rows), switched_off, window=window)
+        return 1 - cosine_similarity(embeddings[rows, -self.part_size :], plain[:, -self.part_size :]).mean()
 
     def _backbone_inputs(self, inputs: Inputs) -> Inputs:
         weights, names = self.token_weights, (*self.input_names, "position_ids")
