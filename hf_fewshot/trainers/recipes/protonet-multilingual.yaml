@@ -1,5 +1,5 @@
-# The encoder of tart-multilingual. It trains on English alone, and the encoder carries that over to other languages.
+# It trains on English alone, and the encoder carries that over to other languages.
 extends: protonet-e5
 model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 distillation: 1
-max_steps: 1200
+max_steps: 600

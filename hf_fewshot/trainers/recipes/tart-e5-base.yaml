@@ -1,6 +1,7 @@
-# tart-e5's recipe on an encoder that is twice as wide, and 3.5 times the work.
+# The shipped tart-e5-base: tart-e5's recipe on an encoder that is twice as wide, and 3.5 times the work.
 extends: tart-e5
 model: intfloat/e5-base-v2
 revision: f52bf8ec8c7124536f0efb74aca902b2995e5bcd
-max_steps: 400  # They gave the small model most of its gain.
+learning_rate: 1e-3
+max_steps: 400
 save_steps: 50

@@ -1,13 +1,12 @@
-# The shipped tart-minilm: TART's head on the shared encoder, and both trained on together.
+# The shipped tart-minilm, meta-trained through TART's head.
 extends: protonet-minilm
 stages:
-  base: {}
+  base:
+    method: tart
+    logit_scale: 26  # TART's logits are about half as far apart as ProtoNet's.
   final:
     method: tart
     after: base
-    data_seed: 1
-    name_weight: 6  # Names are worth more on the dev tasks than the training tasks teach.
-    misnamed_share: 0.25
-    learning_rate: 3e-4
-    max_steps: 200
+    train: false
+    name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
     save_small: true

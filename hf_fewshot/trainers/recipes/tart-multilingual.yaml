@@ -1,11 +1,12 @@
-# The shipped tart-multilingual: TART's head on protonet-multilingual's encoder. The head keeps its starting values.
+# The shipped tart-multilingual, meta-trained through TART's head.
 extends: protonet-multilingual
 stages:
-  base: {}
+  base:
+    method: tart
+    logit_scale: 26  # TART's logits are about half as far apart as ProtoNet's.
   final:
     method: tart
     after: base
     train: false
     name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
-    logit_scale: 26  # TART's logits are about half as far apart as ProtoNet's.
     save_small: true
