@@ -44,8 +44,13 @@ def checkpoint(encoder, tmp_path):
     return tmp_path / "checkpoint"
 
 
-@pytest.mark.parametrize("pairs", [False, True])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("name", "pairs"),
+    [
+        *((name, False) for name in MODELS),
+        *(pytest.param(name, True, marks=() if name == "shipped" else pytest.mark.slow) for name in MODELS),
+    ],
+)
 def test_it_embeds_fits_and_saves_as_pytorch_does(name, pairs, encoder, tmp_path):
     method, settings = MODELS[name]
     model = perturb(method.from_pretrained(encoder, **settings))
@@ -115,7 +120,7 @@ def test_every_face_gives_the_same_scores(checkpoint, tmp_path):
 
 
 @pytest.mark.download
-@pytest.mark.parametrize("name", ["tart-e5", "tart-minilm", "tart-multilingual"])
+@pytest.mark.parametrize("name", ["tart-e5", "tart-minilm", pytest.param("tart-multilingual", marks=pytest.mark.slow)])
 def test_a_shipped_model_reads_texts_as_transformers_does(name):
     texts = ["Ça coûte 5 € 😀 中文 [SEP]\tplease", "I was charged twice. " * 150]
     ours, theirs = (FewShotClassifier(name, device="cpu", backend=it).embedder() for it in ("auto", "torch"))
@@ -149,6 +154,7 @@ for command in [
     ["fit", "examples.csv", "-o", "saved", "--add", *options[2:]],
     ["predict", "saved", "pile.txt", *options[2:]],
     ["suggest", "pile.txt", "--examples", "examples.csv", *options],
+    ["suggest", "pile.txt", *options],
     ["find", "pile.txt", "--description", "fig", *options],
     ["serve", "saved", "--port", "0", *options[2:]],
 ]:
