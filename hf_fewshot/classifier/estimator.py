@@ -36,7 +36,7 @@ class FewShotClassifier(BaseClassifier, ClassifierMixin, BaseEstimator):
         progress: Whether to show progress bars on standard error.
     """
 
-    get_params, set_params = BaseEstimator.get_params, BaseEstimator.set_params
+    set_params = BaseEstimator.set_params
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import unit_rows
-from ..core.decisions import DecisionRule, runners_up
+from ..core.decisions import DecisionRule
 from ..core.fitting import EmbeddedExamples
 from ..core.heads.fitted import FittedHead
 from ..core.labelling import Chunk
@@ -34,19 +34,28 @@ class Explanation(NamedTuple):
 
 
 class Explainer:
+    """Explains a chunk of texts at a time, each by its `count` nearest examples."""
+
     def __init__(self, embedded: EmbeddedExamples, head: FittedHead, count: int) -> None:
-        evidence, self.examples, self.head = embedded.evidence, embedded.training_set, head
-        embeddings = evidence.embeddings
-        self.center, self.count = embeddings.mean(0), min(count, len(self.examples.texts))
-        self.directions = self._directions(embeddings[evidence.is_example])
+        evidence = embedded.evidence
+        self.examples, self.head = embedded.training_set, head
+        self.count = min(count, len(self.examples.texts))
+        self.center = evidence.embeddings.mean(0)
+        self.directions = self._directions(evidence.embeddings[evidence.is_example])
         self.places = embedded.places[evidence.is_example]
 
     def __call__(self, chunk: Chunk) -> list[Explanation]:
-        parts = np.split(self._directions(chunk.embeddings), range(_PART_SIZE, len(chunk.embeddings), _PART_SIZE))
-        nearest = [self._nearest(similarities) for part in parts for similarities in part @ self.directions.T]
         labels, confidence, *_ = DecisionRule(self.head).decide(*chunk)
-        columns = (column.tolist() for column in (labels, confidence, *runners_up(chunk.probabilities, self.head)))
-        return list(map(Explanation, *columns, nearest))
+        others = np.where(self.head.choose(chunk.probabilities)[0], -1, chunk.probabilities)
+        parts = np.split(self._directions(chunk.embeddings), range(_PART_SIZE, len(others), _PART_SIZE))
+        similarities = (row for part in parts for row in part @ self.directions.T)
+        rows = zip(labels.tolist(), confidence.tolist(), map(self._runner_up, others), similarities, strict=True)
+        return [Explanation(label, sure, *second, self._nearest(similar)) for label, sure, second, similar in rows]
+
+    def _runner_up(self, probabilities: np.ndarray) -> tuple[Label | None, float | None]:
+        """The likeliest class that was not chosen, if there is one. Those that were have -1."""
+        best = int(probabilities.argmax())
+        return (None, None) if probabilities[best] < 0 else (self.head.classes.item(best), probabilities.item(best))
 
     def _directions(self, embeddings: np.ndarray) -> np.ndarray:
         return unit_rows(self.head.arrays.weigh(embeddings - self.center))

@@ -16,8 +16,9 @@ from ..hub.shipped import DEFAULT_MODEL, FOLDER
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import as_tensors
 from ..modeling.inference import TorchEncoder
+from ..notes import advising
 from .source import DEFAULT_WINDOWS
-from .validation import check_descriptions, check_examples, row_text, split_examples
+from .validation import check_descriptions, check_examples, example_weights, row_text, split_examples
 
 _LEARNING_OPTIONS = ("examples", "label_names", "descriptions", "clean_mail")
 
@@ -69,9 +70,10 @@ class FewShotClassificationPipeline(Pipeline):
     ) -> Classifier:
         if examples is None:
             raise TypeError("examples is missing. Give a few texts for each label: examples={label: [text, ...], ...}.")
-        given = TrainingSet(
-            *check_examples(*split_examples(examples)), [], label_names, check_descriptions(descriptions)
-        )
+        texts, labels = check_examples(*split_examples(examples))
+        with advising({"no label": "If it is a class, give it another label."}):
+            weights = example_weights(None, labels, classes=[])
+        given = TrainingSet(texts, labels, [], label_names, check_descriptions(descriptions), weights)
         encoder = self._encoder()
         return Classifier.fit(encoder, Embedder(encoder, clean_mail=bool(clean_mail)), given)
 

@@ -18,11 +18,14 @@ _NEGATIVE_WEIGHT, _NEIGHBOUR_WEIGHT = 0.25, 0.15
 def rank(embedder: Embedder, texts: Sequence[Text], positives: np.ndarray, negatives: np.ndarray) -> np.ndarray:
     """The score of each text. Only a sample of the embeddings is held at a time."""
     sample = steady_sample(texts, SAMPLE)
-    score, sampled = ranker(pile := embedder.embed(sample), positives, negatives), set(sample)
+    pile = embedder.embed(sample)
+    score = ranker(pile, positives, negatives)
+    sampled = set(sample)
     rest = [text for text in texts if text not in sampled]
     embedder.advance(len(texts) - len(sample) - len(rest))
     scores = np.concatenate([score(pile), *map(score, embedder.chunks(rest))])
-    return np.fromiter(map(dict(zip([*sample, *rest], scores, strict=True)).get, texts), float)
+    by_text = dict(zip([*sample, *rest], scores, strict=True))
+    return np.array([by_text[text] for text in texts], float)
 
 
 def ranker(pile: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -57,9 +60,9 @@ def ranker(pile: np.ndarray, positives: np.ndarray, negatives: np.ndarray) -> Ca
         for _ in range(2):
             best = others[scores(others, along).argsort()[-count:]]
             along = direction(wanted.mean(0) + _FEEDBACK_WEIGHT * best.mean(0))
-    return lambda embeddings: np.concatenate(
-        [
-            scores(unit_rows(part - middle), along)
-            for part in np.split(embeddings, range(SAMPLE, len(embeddings), SAMPLE))
-        ]
-    )
+
+    def score(embeddings: np.ndarray) -> np.ndarray:
+        parts = np.split(embeddings, range(SAMPLE, len(embeddings), SAMPLE))
+        return np.concatenate([scores(unit_rows(part - middle), along) for part in parts])
+
+    return score

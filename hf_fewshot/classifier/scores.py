@@ -45,9 +45,10 @@ class Outcome(NamedTuple):
 
 
 def compare(labeller: Labeller, texts: Any, labels: Any, progress: bool) -> Outcome:
-    classes, several = labeller.head.classes.tolist(), labeller.head.multi_label
-    texts, labels = check_examples(texts, labels, by_name=isinstance(classes[0], str), pairs=labeller.embedder.pairs)
-    if isinstance(labels[0], list) and not several:
+    embedder, head = labeller
+    classes = head.classes.tolist()
+    texts, labels = check_examples(texts, labels, by_name=isinstance(classes[0], str), pairs=embedder.pairs)
+    if isinstance(labels[0], list) and not head.multi_label:
         raise LabelTypeError("labels[0] is a list, but the classifier was fitted on one label a text.")
     for index, target in enumerate(labels):
         if any(isinstance(label, str) != isinstance(classes[0], str) for label in as_labels(target)):
@@ -55,6 +56,6 @@ def compare(labeller: Labeller, texts: Any, labels: Any, progress: bool) -> Outc
                 f"labels[{index}] is {target!r}, but the classes are of type {type(classes[0]).__name__}."
             )
     classes += sorted({label for target in labels for label in as_labels(target)} - set(classes))
-    with labeller.running(len(texts), progress):
-        parts = (chunk.probabilities for chunk in labeller.chunks(texts))
-        return Outcome.of(classes, encode_labels(labels, classes), parts, labeller.head)
+    with embedder.running(len(texts), progress):
+        parts = map(head.probabilities, embedder.chunks(texts))
+        return Outcome.of(classes, encode_labels(labels, classes), parts, head)

@@ -1,7 +1,6 @@
 """Check examples, labels and settings at the door."""
 
 from collections.abc import Mapping, Set
-from itertools import repeat
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +22,8 @@ from ..notes import notify
 from ..tables.labels import is_multi_hot, spelling_key
 from ..tables.signs import meaning
 
+_SEVERAL = list | tuple | Set | np.ndarray  # may hold the labels of one text
+
 
 def check_examples(
     texts: Any, labels: Any, may_be_empty: bool = False, by_name: bool = True, pairs: bool | None = None
@@ -37,14 +38,19 @@ def check_examples(
     texts = check_texts(texts, pairs=pairs)
     if labels is None and (texts or not may_be_empty):
         raise TypeError("labels is missing. Give one label for each text.")
-    labels = _check_targets(
-        () if labels is None else labels, getattr(getattr(feature, "feature", feature), "names", None)
-    )
+    names = getattr(getattr(feature, "feature", feature), "names", None)  # of a `ClassLabel`, or a list of them
+    labels = [] if labels is None else _check_targets(labels, names)
     if len(texts) != len(labels):
         raise ValueError(f"texts and labels differ in length: {len(texts)} texts and {len(labels)} labels.")
     if not texts and not may_be_empty:
         raise ValueError("There are no examples: texts and labels are empty.")
     return texts, labels
+
+
+def either(labels: Any, y: Any) -> Any:
+    if labels is not None and y is not None:
+        raise TypeError("labels and y are two names for one argument. Give only one of them.")
+    return labels if y is None else y
 
 
 def split_examples(examples: Any) -> tuple[Any, Any]:
@@ -78,12 +84,10 @@ def row_text(item: Any) -> Any:
 
 def check_classes(classes: Any) -> tuple[list[Label], dict[Any, str]]:
     """The labels and descriptions in a list of labels, or in a dict with a description of each."""
-    given = (
-        list(classes)
-        if isinstance(classes, Mapping | Set)
-        else as_list(() if classes is None else classes, "classes", 1)
-    )
-    labels = [_check_label(label, f"classes[{index}]", None) for index, label in enumerate(given)]
+    if classes is None:
+        return [], {}
+    given = classes if isinstance(classes, Mapping | Set) else as_list(classes, "classes", max_columns=1)
+    labels = [_check_label(label, f"classes[{index}]") for index, label in enumerate(given)]
     descriptions = check_descriptions(classes) if isinstance(classes, Mapping) else {}
     return labels, {label: text for label, text in descriptions.items() if text}
 
@@ -104,10 +108,11 @@ def check_checked(checked: Any, total: int, classes: list[Label]) -> tuple[dict[
         if not isinstance(position, Integral) or not 0 <= int(position) < total:
             raise ValueError(f"checked has {plain(position)!r}, which is no position among the {total:,} texts.")
         drawn.append(int(position))
-        if is_missing(target := plain(given)):
+        target = plain(given)
+        if is_missing(target):
             continue
-        several = isinstance(target, list | tuple | Set | np.ndarray)
-        own = [_check_label(label, f"checked[{position}]", None) for label in (target if several else [target])]
+        several = target if isinstance(target, _SEVERAL) else [target]
+        own = [_check_label(label, f"checked[{position}]") for label in several]
         if any(isinstance(label, str) != isinstance(classes[0], str) for label in own):
             raise TypeError(f"checked[{position}] is {target!r}, but the classes are such as {classes[0]!r}.")
         labels[int(position)] = own
@@ -128,9 +133,10 @@ def check_count(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
-def example_weights(weights: Any, labels: list[Target], classes: list[Any]) -> list[float] | None:
+def example_weights(weights: Any, labels: list[Target], classes: list[Any]) -> list[float]:
     """Those that are given, with 0 where -1 marks a text as unlabelled. It does not if it is among the `classes`."""
-    checked, marked = check_weights(weights, len(labels)), labels.count(-1)
+    checked = [1.0] * len(labels) if weights is None else _check_weights(weights, len(labels))
+    marked = labels.count(-1)
     if marked in (0, len(labels)) or -1 in classes:
         return checked
     others = {spelling_key(label) for label in (*labels, *classes) if label != -1}
@@ -139,14 +145,12 @@ def example_weights(weights: Any, labels: list[Target], classes: list[Any]) -> l
         notify("minus one", "-1 is read as a class. If it means no label, leave those texts out.")
     if sense != "nothing":
         return checked
-    notify("minus one", f"-1 is read as no label: {marked} texts.", "If it is a class, give classes=[-1].")
-    return [0.0 if label == -1 else weight for label, weight in zip(labels, checked or repeat(1.0), strict=False)]
+    notify("no label", f"-1 is read as no label: {marked} texts.", "If it is a class, give classes=[-1].")
+    return [0.0 if label == -1 else weight for label, weight in zip(labels, checked, strict=True)]
 
 
-def check_weights(weights: Any, count: int) -> list[float] | None:
+def _check_weights(weights: Any, count: int) -> list[float]:
     """A weight of 2 counts as two examples. Weights that average below 1, such as shares, are scaled up to that."""
-    if weights is None:
-        return None
     values = np.asarray(weights, float)
     if values.shape != (count,):
         raise ValueError(f"sample_weight must have a number for each of {count} texts, not the shape {values.shape}.")
@@ -156,10 +160,10 @@ def check_weights(weights: Any, count: int) -> list[float] | None:
 
 
 def _check_targets(labels: Any, names: list[str] | None) -> list[Target]:
-    """`names` are those of a Dataset's `ClassLabel` column."""
+    """With `names`, the labels are positions among those."""
     checked: list[Target] = []
-    for index, given in enumerate(_label_rows(labels, bool(names))):
-        if isinstance(given := plain(given), list | tuple | Set | np.ndarray):
+    for index, given in enumerate(map(plain, _label_rows(labels, bool(names)))):
+        if isinstance(given, _SEVERAL):
             own = [_check_label(label, f"a label in labels[{index}]", names) for label in given]
             if len(set(own)) < len(own) and set(own) <= {0, 1}:
                 raise ValueError(
@@ -174,30 +178,30 @@ def _check_targets(labels: Any, names: list[str] | None) -> list[Target]:
 
 
 def _label_rows(labels: Any, are_ids: bool) -> list[Any]:
-    """Where there is a 0 or 1 for each class, a position is a class. In a DataFrame, a column's name is."""
-    is_sparse = hasattr(labels, "tocsr")
-    if not is_sparse and (len(getattr(labels, "shape", ())) != 2 or labels.shape[1] == 1):
-        rows = as_list(labels, "labels", max_columns=1)
-        lists = [list(map(plain, row)) for row in map(plain, rows) if isinstance(row, list | tuple | np.ndarray)]
-        numbers = len(lists) == len(rows) and all(isinstance(it, int | float) for row in lists for it in row)
-        both = all(row == lists[0] and len(set(row)) == len(row) for row in lists)  # Each has the classes 0 and 1.
-        if are_ids or not numbers or both or not is_multi_hot(lists):
-            return rows
-        labels = lists
-    elif not is_sparse and not np.isin(np.asarray(labels), (0, 1)).all():
-        return as_list(labels, "labels", max_columns=1)
+    """The label or labels of each text, also where there is a 0 or 1 for each class."""
+    has_columns = len(getattr(labels, "shape", ())) == 2 and labels.shape[1] != 1
+    if hasattr(labels, "tocsr") or (has_columns and np.isin(np.asarray(labels), (0, 1)).all()):
+        return _marked_classes(labels)
+    rows = as_list(labels, "labels", max_columns=1)
+    lists = [list(map(plain, row)) for row in map(plain, rows) if isinstance(row, list | tuple | np.ndarray)]
+    are_numbers = len(lists) == len(rows) and all(isinstance(it, int | float) for row in lists for it in row)
+    have_both = all(row == lists[0] and len(set(row)) == len(row) for row in lists)  # the classes 0 and 1
+    return _marked_classes(lists) if are_numbers and not (are_ids or have_both) and is_multi_hot(lists) else rows
 
+
+def _marked_classes(marks: Any) -> list[list[Any]]:
+    """For each row of a matrix, the positions of its ones or, in a DataFrame, their columns' names."""
     from scipy.sparse import csr_array
 
-    matrix = csr_array(labels if is_sparse else np.asarray(labels, bool), copy=True)
+    matrix = csr_array(marks if hasattr(marks, "tocsr") else np.asarray(marks, bool), copy=True)
     matrix.eliminate_zeros()
     if (matrix.data != 1).any():
         raise ValueError("A matrix of labels must hold only 0 and 1.")
-    classes = list(getattr(labels, "columns", range(matrix.shape[1])))
+    classes = list(getattr(marks, "columns", range(matrix.shape[1])))
     return [[classes[column] for column in row] for row in matrix.tolil().rows]
 
 
-def _check_label(given: Any, where: str, names: list[str] | None) -> Label:
+def _check_label(given: Any, where: str, names: list[str] | None = None) -> Label:
     label = plain(given)
     if is_missing(label) or (isinstance(label, str) and not label.strip()) or (names and label < 0):
         raise ValueError(f"{where} is missing ({label!r}). Label that example or leave it out.")

@@ -68,6 +68,11 @@ def softmax(logits: Array) -> Array:
     return namespace(logits).exp(log_softmax(logits))
 
 
+def to_probabilities(logits: Array, multi_label: bool) -> Array:
+    """With several labels each class has its own, and otherwise a text's add up to 1."""
+    return sigmoid(logits) if multi_label else softmax(logits)
+
+
 def solve_ridge(gram: Array, right: Array, ridge: Array = 1) -> Array:
     """(gram + ridge I)⁻¹ right"""
     return namespace(gram).linalg.solve(gram + ridge * like(np.eye(len(gram), dtype=np.float32), gram), right)

@@ -1,6 +1,6 @@
 """A fitted classifier: an encoder, a head of arrays, and the examples that it was fitted to."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import to_probabilities
 from .embedding import Embedder
 from .encoder import Encoder, ModelEncoder
 from .examples import Examples, TrainingSet, write_examples
 from .fitting import EmbeddedExamples, Unlabelled, learn_task, support_set
-from .heads.calibration import Learner
+from .heads.calibration import Learner, logistic_scaling
 from .heads.crossfitting import cross_fit
 from .heads.evidence import Evidence, Head, Task
 from .heads.fitted import FittedHead
+from .heads.folds import Fold
 from .settings import TaskSettings
 from .shares import Coding
 from .texts import UNLABELLED_SAMPLE, Text, spelling, steady_sample
+
+_PART_SIZE = 256  # held-out examples whose probabilities are held at a time
 
 
 @dataclass
@@ -82,7 +86,8 @@ class Classifier:
         texts, labels = [text for text, _ in self.examples], [label for _, label in self.examples]
         classes, prior = self.settings.classes.tolist(), self.settings.class_prior
         shares = dict(zip(sorted(classes), prior, strict=True)) if isinstance(prior, list) else prior
-        return TrainingSet(texts, labels, classes, self.settings.label_names, self.descriptions, self.weights, shares)
+        weights = self.weights or []
+        return TrainingSet(texts, labels, classes, self.settings.label_names, self.descriptions, weights, shares)
 
     def embedded_examples(self, purpose: str) -> EmbeddedExamples:
         """Those of the fit or, after loading or fine-tuning, of the first call."""
@@ -92,10 +97,28 @@ class Classifier:
         return self.embedded
 
     def retrained(self, rest: Evidence) -> tuple[Learner, Evidence]:
-        """The learner and all the embeddings of an encoder that has trained on only the `rest` of the examples."""
+        """The learner and the embeddings of a fit to the `rest` of the examples. Few encoders change with those."""
+        if not (self.encoder.trains_on_examples and rest.is_example.any()):
+            return self.learner, rest
         support = self.embedded_examples("Cross-validation").support
         encoder = self.encoder.adapted_to(support.select(np.flatnonzero(rest.is_example | rest.is_name)))
         return encoder.learner, replace(rest, embeddings=encoder.embed(support.tokens))
+
+    def cross_validate(self, folds: Iterable[Fold]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The probabilities and targets [rows, classes] of what the `folds` hold out, a few rows at a time.
+
+        Each fold's head gets this classifier's calibration, so that a confidence means the same in both.
+        """
+        embedded, calibrated = self.embedded_examples("Cross-validation"), self.head.arrays
+        if calibrated.multi_label:  # Its calibration was multiplied into its weights.
+            slope, offsets = logistic_scaling(embedded.calibration(self.encoder), embedded.evidence)
+            calibrated = replace(calibrated, sharpness=slope, log_prior=offsets)
+        for held, rest in folds:
+            learner, known = self.retrained(rest)
+            head = learner.fit_head(known)
+            for rows in np.split(held, range(_PART_SIZE, len(held), _PART_SIZE)):
+                logits = calibrated.class_logits(learner.logits(known.embeddings[rows], head))
+                yield to_probabilities(logits, calibrated.multi_label), known.members.select(rows).matrix()
 
     def coding(
         self, texts: Iterable[Text], probabilities: np.ndarray, labels: Mapping[int, Any], drawn: Collection[int]
@@ -120,13 +143,14 @@ class Classifier:
 
     def _cross_fitted(self, wanted: set[str], pile: Iterable[Text]) -> dict[str, np.ndarray]:
         embedded = self.embedded_examples("An estimate")
-        examples, evidence = embedded.training_set, embedded.evidence
-        if self._lacks_its_pile(evidence):  # The folds' heads must be like this one, so the present pile stands in.
-            sample = steady_sample(pile, UNLABELLED_SAMPLE)
-            evidence = replace(evidence, unlabelled=self._embedder().embed(sample))
+        if self._lacks_its_pile(embedded.evidence):  # The folds' heads must be like this one, so this pile stands in.
+            sample = self._embedder().embed(steady_sample(pile, UNLABELLED_SAMPLE))
+            embedded = embedded._replace(evidence=replace(embedded.evidence, unlabelled=sample), held_out=None)
+        examples, calibration = embedded.training_set, embedded.calibration(self.encoder)
         keys = [spelling(examples.texts[place]) if place < len(examples.texts) else "" for place in embedded.places]
-        retrain = self.retrained if self.encoder.trains_on_examples else None
-        return cross_fit(self.learner, evidence, embedded.folds, keys, wanted, examples.prior, retrain)
+        return cross_fit(
+            self.learner, embedded.evidence, embedded.folds, keys, wanted, examples.prior, self.retrained, calibration
+        )
 
     def _embedder(self) -> Embedder:
         return Embedder(self.encoder, clean_mail=self.settings.clean_mail)

@@ -25,14 +25,15 @@ class DecisionRule:
     max_novelty: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("min_confidence", "max_novelty"):
-            if (value := getattr(self, name)) is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        for name, limit in (("min_confidence", self.min_confidence), ("max_novelty", self.max_novelty)):
+            if limit is not None and not (isinstance(limit, Real) and 0 <= limit <= 1):
+                raise ValueError(f"{name} must be a number from 0 to 1, not {limit!r}.")
         if self.max_novelty is not None:
-            self.head.usual_distance()
+            self.head.usual_distance()  # If there is none, that shows before any text is embedded.
 
     def decide(self, probabilities: np.ndarray, embeddings: np.ndarray) -> Decisions:
-        classes, (chosen, confidence) = self.head.classes, self.head.choose(probabilities)
+        classes = self.head.classes
+        chosen, confidence = self.head.choose(probabilities)
         if self.head.multi_label:
             labels = np.fromiter((classes[row].tolist() for row in chosen), object, len(chosen))
         else:
@@ -49,11 +50,3 @@ class DecisionRule:
         if self.min_confidence is None and self.max_novelty is None:
             return labels
         return np.where(doubts == "", labels, None)  # type: ignore[call-overload]
-
-
-def runners_up(probabilities: np.ndarray, head: FittedHead) -> tuple[np.ndarray, np.ndarray]:
-    """The likeliest class that was not chosen, and its probability. Both are `None` if all were."""
-    others = np.where(head.choose(probabilities)[0], -1, probabilities)
-    labels, best = head.classes.astype(object)[others.argmax(1)], others.max(1).astype(object)
-    labels[others.max(1) < 0] = best[others.max(1) < 0] = None
-    return labels, best

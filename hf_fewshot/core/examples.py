@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import compress
+from dataclasses import dataclass, field, replace
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..hub.checkpoint import CheckpointError
 from ..hub.filenames import EXAMPLES_FILE
 from .heads.membership import Membership
 from .heads.priors import check_prior
-from .labels import Label, Target, describe_classes, encode_labels, find_classes
+from .labels import Label, Target, as_labels, describe_classes, encode_labels, find_classes
 from .texts import Text
 
 Examples = list[tuple[Text, Target]]
@@ -28,28 +28,23 @@ class TrainingSet:
     classes: list[Label]
     label_names: bool
     descriptions: Mapping[Any, str]
-    weights: list[float] | None = None  # for how many examples each counts
+    weights: list[float] = field(default_factory=list)  # for how many examples each counts, by default for one
     prior: Any = None  # as `class_prior`
 
     def __post_init__(self) -> None:
+        """Examples of no weight are left out. If any has a list of labels, all get one."""
+        weights = self.weights or [1.0] * len(self.texts)
+        if any(isinstance(target, list) for target in self.labels):
+            self.labels = list(map(as_labels, self.labels))
+        self.texts, self.labels = list(compress(self.texts, weights)), list(compress(self.labels, weights))
+        self.weights = [weight for weight in weights if weight]
         self.classes = find_classes(self.labels, self.classes)
         self.names = describe_classes(self.classes, self.label_names, self.descriptions)
         self.prior = check_prior(self.prior, self.classes, self.multi_label)
-        self._check_classes_without_examples(self.members().sizes().astype(bool).tolist())
-
-    @classmethod
-    def weighted(
-        cls, texts: list[Text], labels: list[Target], weights: list[float] | None, **others: Any
-    ) -> "TrainingSet":
-        """Examples of no weight are left out."""
-        if weights is None or set(weights) == {1}:
-            return cls(texts, labels, **others)
-        texts, labels, weights = (list(compress(own, weights)) for own in (texts, labels, weights))  # type: ignore[assignment]
-        return cls(texts, labels, weights=weights, **others)
+        self._check_classes_without_examples()
 
     def members(self) -> Membership:
-        weights = None if self.weights is None else np.array(self.weights)
-        return replace(encode_labels(self.labels, self.classes), weights=weights)
+        return replace(encode_labels(self.labels, self.classes), weights=np.array(self.weights))
 
     @property
     def multi_label(self) -> bool:
@@ -59,8 +54,8 @@ class TrainingSet:
     def pairs(self) -> bool | None:
         return not isinstance(self.texts[0], str) if self.texts else None
 
-    def _check_classes_without_examples(self, has_examples: list[bool]) -> None:
-        lacking = [index for index, has in enumerate(has_examples) if not has]
+    def _check_classes_without_examples(self) -> None:
+        lacking = np.flatnonzero(self.members().sizes() == 0).tolist()
         if unnamed := [self.classes[index] for index in lacking if not self.names[index]]:
             raise ValueError(
                 f"The class {unnamed[0]!r} has no example, and no name that is read. Describe it, or give one."
@@ -76,18 +71,19 @@ def write_examples(
     folder: Path, examples: Examples, descriptions: Mapping[Any, str], weights: list[float] | None
 ) -> None:
     with (folder / EXAMPLES_FILE).open("w", encoding="utf-8") as file:
-        for index, (text, label) in enumerate(examples):
-            texts = {"text": text} if isinstance(text, str) else {"text": text[0], "text_pair": text[1]}
-            print(json.dumps({**texts, "label": label} | ({"weight": weights[index]} if weights else {})), file=file)
+        for (text, label), weight in zip(examples, weights or repeat(1), strict=False):
+            row: dict[str, Any] = {"text": text} if isinstance(text, str) else {"text": text[0], "text_pair": text[1]}
+            row["label"] = label
+            print(json.dumps(row if weight == 1 else row | {"weight": weight}), file=file)
         for label, description in descriptions.items():
             print(json.dumps({"label": label, "description": description}), file=file)
 
 
-def read_examples(folder: Path, lines: int | None) -> tuple[Examples | None, dict[Any, str], list[float] | None]:
-    """The examples, the descriptions and any weights. `lines` is how many were written, if that is known."""
+def read_examples(folder: Path, lines: int | None) -> tuple[Examples | None, dict[Any, str], list[float]]:
+    """The examples, the descriptions and the weights. `lines` is how many were written, if that is known."""
     path = folder / EXAMPLES_FILE
     if not path.exists():
-        return None, {}, None
+        return None, {}, []
     examples, descriptions, weights = Examples(), {}, []
     try:
         for row in map(json.loads, path.read_bytes().splitlines()):
@@ -98,9 +94,10 @@ def read_examples(folder: Path, lines: int | None) -> tuple[Examples | None, dic
                 weights.append(float(row.get("weight", 1)))
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path, repr(error)) from error
-    if (found := len(examples) + len(descriptions)) < (lines or 0):
+    found = len(examples) + len(descriptions)
+    if found < (lines or 0):
         raise _damaged(path, f"it has {found} of its {lines} lines")
-    return examples, descriptions, None if set(weights) <= {1} else weights
+    return examples, descriptions, weights
 
 
 def _damaged(path: object, cause: str) -> CheckpointError:

@@ -9,7 +9,7 @@ import numpy as np
 from .embedding import Embedder
 from .encoder import ModelEncoder
 from .examples import TrainingSet
-from .heads.calibration import calibrated_head, hold_out
+from .heads.calibration import HeldOut, calibrated_head, hold_out
 from .heads.evidence import Evidence, Task
 from .heads.folds import fold_numbers
 from .progress import progress_bar
@@ -26,6 +26,7 @@ class EmbeddedExamples(NamedTuple):
     support: Support
     evidence: Evidence
     folds: np.ndarray  # [rows]: the fold of cross-validation that holds each out
+    held_out: HeldOut | None = None  # what a fit found with those folds
 
     @classmethod
     def of(
@@ -47,6 +48,11 @@ class EmbeddedExamples(NamedTuple):
         """Of the rows that are examples."""
         return [self.training_set.texts[place] for place in self.places[self.evidence.is_example]]
 
+    def calibration(self, encoder: ModelEncoder) -> HeldOut:
+        """What the heads of the `encoder`, which embedded these, make of the examples that they have not seen."""
+        held_out = self.held_out or hold_out(encoder.learner, self.evidence, self.folds)
+        return held_out._replace(are_new=not (encoder.config.tuned or encoder.trains_on_examples))
+
 
 def support_set(examples: TrainingSet, embedder: Embedder) -> Support:
     return Support.of(embedder.tokenize(examples.texts), examples.members(), examples.names, embedder.encoder.tokenizer)
@@ -63,21 +69,21 @@ def learn_task(
     """The encoder as the task has it, the embedder that was used last, the task, and what it was fitted to."""
     if tune_steps and examples.multi_label:
         raise ValueError("tune_steps needs one label a text, and these examples have lists of labels.")
-    support, unlabelled = support_set(examples, embedder), () if examples.multi_label else unlabelled
+    support = support_set(examples, embedder)
     embedder.report("examples")
+    pile = () if examples.multi_label else unlabelled
+    total = len(examples.texts) + (0 if isinstance(pile, np.ndarray) else len(pile))
 
     def embedded_by(encoder: ModelEncoder, embedder: Embedder) -> tuple[ModelEncoder, Embedder, EmbeddedExamples]:
-        texts = 0 if isinstance(unlabelled, np.ndarray) else len(unlabelled)
-        with progress_bar("Learning", len(examples.texts) + texts, progress) as advance:
+        with progress_bar("Learning", total, progress) as advance:
             encoder = encoder.adapted_to(support)
             embedder = embedder.on(encoder) if encoder.adapts else embedder
             embedder.advance = advance
-            return encoder, embedder, EmbeddedExamples.of(examples, support, embedder, unlabelled)
+            return encoder, embedder, EmbeddedExamples.of(examples, support, embedder, pile)
 
     adapted, embedder, embedded = embedded_by(encoder, embedder)
-    # Before any tuning, since tuned adapters know the examples that are held out.
-    held_out = hold_out(adapted.learner, embedded.evidence, embedded.folds)
-    held_out = held_out._replace(are_new=not (encoder.config.tuned or encoder.trains_on_examples))
+    held_out = embedded.calibration(adapted)  # Before any tuning, since tuned adapters know all the examples.
+    embedded = embedded._replace(held_out=held_out)
     tuned = encoder.tuned_on(support, tune_steps, progress) if tune_steps else encoder
     if tuned is not encoder:
         adapted, embedder, embedded = embedded_by(tuned, embedder.on(tuned))

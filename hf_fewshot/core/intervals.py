@@ -35,9 +35,8 @@ def corrected_shares(true: np.ndarray, guessed: np.ndarray, mean: np.ndarray, we
     errors = true - weight * guessed
     estimate = weight * mean + errors.mean(0)
     share, deviations = estimate.clip(0, 1), errors - errors.mean(0)
-    size = (
-        len(true) * max(total - 1, 1) / max(total - len(true), 1e-9)
-    )  # A sample that is much of its pile is worth more.
+    # A sample that is much of its pile is worth more.
+    size = len(true) * max(total - 1, 1) / max(total - len(true), 1e-9)
     skew = ((deviations**3).sum(0) + 1 - 2 * share) / ((deviations**2).sum(0) + 1)
     middle = estimate + skew * _Z**2 / 2 / (size + _Z**2)
     margin = _Z * np.sqrt(size * (deviations**2).mean(0) + _Z**2 / 4) / (size + _Z**2)

@@ -42,10 +42,6 @@ class Coding:
         threshold: float | None = None,
     ) -> Self:
         """`labels` has a label or a list for each row that a person labelled. One that the model lacks is added."""
-        total, drawn = len(probabilities), list(drawn)
-        for row in [*drawn, *labels]:
-            if not 0 <= row < total:
-                raise ValueError(f"The position {row} is not in the pile, whose {total:,} texts are counted from 0.")
         lists = {row: label if isinstance(label, list) else [label] for row, label in labels.items()}
         for row, own in lists.items():
             if threshold is None and len(own) != 1:
@@ -56,7 +52,7 @@ class Coding:
         columns, true = {label: column for column, label in enumerate(classes)}, np.zeros(probabilities.shape, bool)
         for row, own in lists.items():
             true[row, [columns[label] for label in own]] = True
-        is_labelled, is_drawn = (np.isin(np.arange(total), rows) for rows in (list(labels), drawn))
+        is_labelled, is_drawn = (np.isin(np.arange(len(true)), list(rows)) for rows in (labels, drawn))
         return cls(list(classes), probabilities, true, is_labelled, is_drawn, threshold)
 
     @cached_property
@@ -101,9 +97,8 @@ class Coding:
         else:
             estimate, low, high = self.probabilities[unlabelled].sum(0, float), 0, len(unlabelled)
         estimate = apportion(estimate, len(unlabelled)) if self.threshold is None else estimate.round()
-        figures = known + np.array(
-            [estimate, np.minimum(np.round(low), estimate), np.maximum(np.round(high), estimate)]
-        )
+        low, high = np.minimum(np.round(low), estimate), np.maximum(np.round(high), estimate)
+        figures = known + np.array([estimate, low, high])
         return dict(zip(self.classes, map(Count._make, figures.T.astype(int).tolist()), strict=True))
 
     def counts_by(self, groups: Iterable[Hashable]) -> dict[Any, dict[Any, Count]]:
@@ -132,7 +127,8 @@ def group_rows(groups: Iterable[Hashable], total: int) -> dict[Any, np.ndarray]:
     rows = defaultdict(list)
     for row, group in enumerate(groups):
         rows[group].append(row)
-    if (found := sum(map(len, rows.values()))) != total:
+    found = sum(map(len, rows.values()))
+    if found != total:
         raise ValueError(f"Each text needs one group, but there are {total:,} texts and {found:,} groups for them.")
     return {group: np.array(own) for group, own in rows.items()}
 

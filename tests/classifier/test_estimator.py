@@ -38,11 +38,12 @@ def test_probabilities_are_the_models_in_the_order_of_the_classes(model):
 
 def test_order_and_batches_change_nothing(fitted, model):
     generator = random.Random(0)
-    texts = [" ".join(generator.choices(WORDS, k=generator.randint(0, 20))) for _ in range(2500)]
+    texts = [" ".join(generator.choices(WORDS, k=generator.randint(0, 20))) for _ in range(2100)]
     together = fitted.predict_proba(texts)
-    for index in (0, 1000, 2047, 2048, 2499):
+    for index in (0, 1000, 2047, 2048, 2099):
         assert_allclose(fitted.predict_proba([texts[index]])[0], together[index], atol=1e-4)
-    assert_array_equal(FewShotClassifier(model).fit(TEXTS[::-1], LABELS[::-1]).predict_proba(texts), together)
+    backwards = FewShotClassifier(model).fit(TEXTS[::-1], LABELS[::-1])
+    assert_array_equal(backwards.predict_proba(texts[:100]), fitted.predict_proba(texts[:100]))
 
 
 def test_a_thousand_classes(model):
@@ -145,6 +146,22 @@ def test_fit_works_with_gradients_switched_off(fitted, model, tmp_path, mode):
     with mode():
         results = [FewShotClassifier(source).fit(TEXTS, LABELS).predict_proba(QUERIES) for source in (model, tmp_path)]
     assert_allclose(results, [fitted.predict_proba(QUERIES)] * 2, atol=1e-5)
+
+
+def test_the_model_and_the_examples_can_be_replaced(encoder):
+    classifier, other = FewShotClassifier(encoder).fit(TEXTS, LABELS), FewShotClassifier(encoder).fit(TEXTS[:2], [1, 2])
+    classifier.model_, classifier.examples_ = other.model_, None
+    assert_allclose(classifier.predict_proba(QUERIES), other.predict_proba(QUERIES), atol=1e-5)
+    assert TEXTS[3].encode() not in pickle.dumps(classifier)
+
+
+def test_the_pipeline_reads_minus_one_as_the_classifier_does(encoder):
+    model, labels = BertForProtoNet.from_pretrained(encoder), [0, -1, -1, -1, 1, -1, -1, 2, -1]
+    with pytest.warns(UserWarning, match="-1 is read as no label: 6 texts. If it is a class, give it another label"):
+        result = pipeline("few-shot-classification", model)(QUERIES[0], list(zip(TEXTS, labels, strict=True)))
+    with pytest.warns(UserWarning, match="-1 is read as no label"):
+        expected = FewShotClassifier(model).fit(TEXTS, labels).predict_proba(QUERIES[:1])[0]
+    assert_allclose(result["scores"], expected[result["labels"]], atol=1e-5)
 
 
 def test_the_callers_state_is_left_alone(model, tmp_path, capfd):

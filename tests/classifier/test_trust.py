@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from hf_fewshot import BertForProtoNet, FewShotClassifier
-from hf_fewshot.core.heads.calibration import held_out_probabilities
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, FewShotClassifier
 from hf_fewshot.core.heads.folds import fold_numbers, folds
 from hf_fewshot.modeling.heads.evidence import Evidence
 from hf_fewshot.modeling.support import prepare_support
@@ -45,18 +44,19 @@ def test_folds_leave_one_example_out_of_each_class():
     assert [support.targets[rows].sum(0).tolist() for rows, _ in parts] == [[1, 1, 1]] * 6
 
 
-@pytest.mark.parametrize("multi_label", [False, True])
-@pytest.mark.parametrize("factor", [0.5, 1.5])
-def test_calibration_finds_the_probabilities_that_the_labels_were_drawn_from(multi_label, factor):
-    generator = torch.Generator().manual_seed(0)
-    logits = 2 * torch.randn(256, 4, generator=generator)
-    expected = (logits - 1).sigmoid() if multi_label else logits.softmax(1)
-    drawn = torch.eye(4)[expected.multinomial(1, generator=generator)[:, 0]]
-    true = expected.bernoulli(generator=generator) if multi_label else drawn
-    factor /= 4 if multi_label else 1  # That head's logits are small before calibration.
-    parts = zip(np.split(factor * logits.numpy(), 4), np.split(true.bool().numpy(), 4), strict=True)
-    found = held_out_probabilities(parts, Evidence.of(None, true, multi_label=multi_label))
-    assert abs(np.concatenate([own for own, _ in found]) - expected.numpy()).mean() < 0.04
+@pytest.mark.parametrize("kind", ["one label", "lists", "loaded", "an encoder that trains"])
+def test_a_fold_that_keeps_all_the_examples_is_as_sure_as_the_classifier(encoder, tmp_path, kind):
+    model = BertForGrad2Task.from_pretrained(encoder, step_sizes=[0, 0.5, 0, 0.1]) if "trains" in kind else encoder
+    labels = [[label] for label in LABELS[:8]] if kind == "lists" else LABELS[:8]  # One class has a single example.
+    classifier = FewShotClassifier(model).fit(TEXTS[:8], labels, sample_weight=[2, 1, 1, 1, 1, 1, 1, 1])
+    if kind == "loaded":
+        classifier.save_pretrained(tmp_path, include_examples=True)
+        classifier = FewShotClassifier.from_pretrained(tmp_path)
+    embedded = classifier.fitted_.embedded_examples("This test")
+    ((found, _),) = classifier.fitted_.cross_validate(
+        [(np.flatnonzero(embedded.evidence.is_example), embedded.evidence)]
+    )
+    assert_allclose(found, classifier.predict_proba(embedded.texts), atol=1e-4)
 
 
 def test_examples_that_teach_nothing_lower_the_confidence(encoder):

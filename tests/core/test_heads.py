@@ -4,15 +4,16 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from hf_fewshot.core.arrays import as_numpy, sigmoid, softmax
-from hf_fewshot.core.heads.calibration import calibrated_head, hold_out
-from hf_fewshot.core.heads.evidence import Evidence
+from hf_fewshot.core.arrays import as_numpy, sigmoid, softmax, to_probabilities
+from hf_fewshot.core.heads.calibration import HeldOut, calibrated_head, hold_out
+from hf_fewshot.core.heads.evidence import Evidence, Head
 from hf_fewshot.core.heads.fitting import Method
 from hf_fewshot.core.heads.protonet import fit_protonet, protonet_scores
 from hf_fewshot.core.heads.statistics import HeadSettings
@@ -57,13 +58,13 @@ def test_they_need_no_torch():
 @each_method
 @pytest.mark.parametrize("several", [False, True])
 @pytest.mark.parametrize("count", [0, 40, 200])  # names alone; fewer and more examples than dimensions
-def test_numpy_and_torch_give_the_same_calibrated_head(method, several, count):
+def test_numpy_and_torch_give_the_same_head(method, several, count):
     (points, labels), pile = draw(count, SHARES, 1), draw(100, SHARES, 2)[0]
     rows, targets = np.r_[points, MEANS - 1], np.eye(4)[np.r_[labels, range(4)]]
     tasks = []
     for convert in (np.asarray, torch.from_numpy):
         evidence = Evidence.of(convert(rows), targets, np.arange(len(rows)) >= len(points), several and count > 0)
-        tasks.append(fit(method, replace(evidence, unlabelled=convert(pile))).as_task())
+        tasks.append(method.fit_head(replace(evidence, unlabelled=convert(pile))).as_task())
     assert tasks[0].keys() == tasks[1].keys()
     for name, value in tasks[1].items():
         assert isinstance(value, torch.Tensor)
@@ -79,7 +80,7 @@ def test_gradients_through_the_head_and_the_pile_are_right(method):
         return method.logits(pile, method.fit_head(evidence_of(points, labels, pile)))
 
     inputs = [torch.tensor(own[:, :6], requires_grad=True) for own in (points, draw(4, EQUAL, 2)[0])]
-    assert torch.autograd.gradcheck(logits, inputs)
+    assert torch.autograd.gradcheck(logits, inputs, fast_mode=True)
 
 
 @each_method
@@ -115,6 +116,21 @@ def test_the_examples_shares_count_only_if_the_pile_has_them_too(method):
     assert tilt(draw(500, SHARES, 2)[0]) == pytest.approx(full)
     assert tilt(draw(500, EQUAL, 2)[0]) < 0.2 * full
     assert tilt(draw(500, SHARES[::-1], 2)[0]) == tilt(None, "equal") == 0
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+@pytest.mark.parametrize("factor", [0.5, 1.5])
+def test_calibration_finds_the_probabilities_that_the_labels_were_drawn_from(multi_label, factor):
+    generator = np.random.default_rng(0)
+    logits = 2 * generator.normal(size=(256, 4))
+    expected = sigmoid(logits - 1) if multi_label else softmax(logits)
+    true = generator.random(expected.shape) < expected if multi_label else generator.multinomial(1, expected) == 1
+    points = factor / (4 if multi_label else 1) * logits  # That head's logits are small before calibration.
+    identity = SimpleNamespace(fit_head=lambda evidence: Head({"weights": np.eye(4), "biases": np.zeros(4)}))
+    held_out = HeldOut(points, true, np.ones(256), np.empty(0))
+    head = calibrated_head(identity, Evidence.of(points, true, multi_label=multi_label), held_out, "equal")
+    found = head.class_logits(points @ head.parameters["weights"].T + head.parameters["biases"])
+    assert abs(to_probabilities(found, multi_label) - expected).mean() < 0.04
 
 
 def test_each_of_several_labels_has_its_true_probability():

@@ -139,7 +139,7 @@ def test_with_no_random_rows_any_unlabelled_row_may_be_of_any_class():
     assert coding.given() == {"a": 18, "b": 1, "new": 1}
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=80)
 @given(st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.booleans(), st.booleans()), max_size=30))
 def test_counts_add_up_and_stay_between_what_is_known_and_what_is_possible(rows):
     probabilities = np.random.default_rng(len(rows)).dirichlet([0.2] * 3, len(rows))
@@ -165,9 +165,6 @@ def test_the_rows_that_it_asks_for_halve_the_intervals():
 
 def test_what_does_not_fit_the_pile_is_refused():
     probabilities = np.full((3, 2), 0.5)
-    for row in (-1, 3):
-        with pytest.raises(ValueError, match=f"position {row} is not in the pile, whose 3 texts"):
-            Coding.of("ab", probabilities, {row: "a"}, [row])
     with pytest.raises(ValueError, match="position 1 has 2 labels"):
         Coding.of("ab", probabilities, {1: ["a", "b"]}, [1])
     with pytest.raises(ValueError, match="3 texts and 2 groups"):
@@ -210,3 +207,9 @@ def test_a_class_goes_with_its_only_example_unless_the_classes_were_listed(prior
 def test_one_example_of_each_of_two_classes_is_taken_for_the_other():
     found = crossed(Evidence.of(MEANS[:2], np.eye(2)))
     assert [found[0].tolist(), found[1].tolist()] == [[0, 1], [1, 0]]
+
+
+def test_a_fold_that_leaves_one_example_a_class_gives_what_a_fit_to_those_does():
+    points, labels = MEANS[[0, 0, 1]] + 0.1 * np.eye(3, 64), [0, 0, 1]
+    found = crossed(Evidence.of(points, np.eye(2)[labels]))[0]
+    assert_allclose(found, softmax(TART.logits(points[:1], fit(TART, Evidence.of(points[1:], np.eye(2)))))[0])

@@ -7,11 +7,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..arrays import Array, as_numpy, like, log_softmax, sigmoid, softmax
+from ..arrays import Array, like, log_softmax, sigmoid, softmax, to_probabilities
 from .evidence import Evidence, Head
 from .folds import folds
 from .multilabel import label_shares
-from .novelty import class_distances
 from .priors import Prior, borne_out, log_prior
 from .unlabelled import name_relevance
 
@@ -21,7 +20,7 @@ _STEPS = np.linspace(-4, 4, 81)  # in standard deviations of the prior
 _SLOPE_PRIOR = -0.2, 0.5
 _ONE_SHOT = -0.5  # the log slope where no example can be held out
 _NAMES_ALONE = 0.5  # the slope with no example and no pile
-_NAMES_AND_PILE = 0.38, 0.9  # With a pile it is the first, times the names' relevance to the second.
+_NAMES_AND_PILE, _RELEVANCE_POWER = 0.38, 0.9  # with a pile, where it follows the names' relevance
 # With several labels, the priors of the slope, of the weight of a class's log odds, and of an offset.
 _MULTI_LABEL_PRIOR = [(3.5, 1.2), (1.4, 0.4), (0.0, 0.5)]
 _NEWTON_STEPS, _LEAST_SLOPE = 15, 0.1
@@ -29,7 +28,7 @@ _THRESHOLD = 0.38  # At even odds, far more of several labels would be missed th
 
 
 class Learner(Protocol):
-    """A `Method`, or a model that has one."""
+    """A `Method`, or a model that has one. It is calibrated on NumPy's arrays."""
 
     def fit_head(self, evidence: Evidence) -> Head: ...
 
@@ -53,32 +52,27 @@ def hold_out(learner: Learner, evidence: Evidence, numbers: np.ndarray) -> HeldO
     for held, rest in folds(evidence, numbers, _HELD_OUT):
         head, embeddings = learner.fit_head(rest), evidence.embeddings[held]
         rows.append(held)
-        logits.append(as_numpy(learner.logits(embeddings, head)))
-        distances.append(class_distances(as_numpy(head.weigh(embeddings)), as_numpy(head.centers)))
+        logits.append(learner.logits(embeddings, head))
+        distances.append(head.distances(embeddings))
     members = evidence.members.select(np.concatenate(rows))
     return HeldOut(np.concatenate(logits), members.matrix(), members.text_weights(), np.concatenate(distances))
 
 
 def calibrated_head(learner: Learner, evidence: Evidence, held_out: HeldOut, prior: Prior) -> Head:
     """The head for all the evidence, with what makes its confidence and its novelty mean something."""
-    head, distances = learner.fit_head(evidence), held_out.distances
-
-    def own(values: Array) -> Array:
-        return like(np.asarray(values), evidence.embeddings)
-
-    if evidence.multi_label:
-        slope, offsets = _logistic_scaling(held_out, evidence)
-        weights, biases = slope * head.parameters["weights"], slope * head.parameters["biases"] + own(offsets)
-        head = replace(head, parameters={**head.parameters, "weights": weights, "biases": biases})
-        head = replace(head, threshold=own(_THRESHOLD))
-    else:
-        belief = _belief(learner, head, evidence, held_out) if prior is None else float(prior == "examples")
-        offsets = log_prior(prior, evidence.sizes, belief)
-        slope = _slope(held_out, evidence, offsets, belief)
-        head = replace(head, sharpness=own(slope), log_prior=own(offsets) if np.ptp(offsets) else None)
+    head, embeddings, distances = learner.fit_head(evidence), evidence.embeddings, held_out.distances
     if len(distances) > 1:
-        head = replace(head, usual_distance=own([distances.mean(), distances.std(ddof=1)]))
-    return head
+        head = replace(head, usual_distance=like([distances.mean(), distances.std(ddof=1)], embeddings))
+    if evidence.multi_label:
+        slope, offsets = logistic_scaling(held_out, evidence)
+        weights = slope * head.parameters["weights"]
+        biases = slope * head.parameters["biases"] + like(offsets, embeddings)
+        parameters = {**head.parameters, "weights": weights, "biases": biases}
+        return replace(head, parameters=parameters, threshold=like(_THRESHOLD, embeddings))
+    belief = _belief(learner, head, evidence, held_out) if prior is None else float(prior == "examples")
+    offsets = log_prior(prior, evidence.sizes, belief)
+    sharpness = like(_slope(held_out, evidence, offsets, belief), embeddings)
+    return replace(head, sharpness=sharpness, log_prior=like(offsets, embeddings) if np.ptp(offsets) else None)
 
 
 def held_out_probabilities(
@@ -93,16 +87,12 @@ def held_out_probabilities(
     logits, targets = (np.concatenate(own)[:_HELD_OUT] for own in zip(*first, strict=True))
     sample = HeldOut(logits, targets, np.ones(len(logits)), np.empty(0))
     if evidence.multi_label:
-        slope, offsets = _logistic_scaling(sample, evidence)
+        slope, offsets = logistic_scaling(sample, evidence)
     else:
         offsets = np.broadcast_to(log_prior, logits.shape[1])
         slope = _slope(sample, evidence, offsets, 0)
     for logits, targets in chain(first, parts):
-        yield _probabilities(slope * logits + offsets, evidence.multi_label), targets
-
-
-def _probabilities(logits: np.ndarray, multi_label: bool) -> np.ndarray:
-    return sigmoid(logits) if multi_label else softmax(logits)
+        yield to_probabilities(slope * logits + offsets, evidence.multi_label), targets
 
 
 def _belief(learner: Learner, head: Head, evidence: Evidence, held_out: HeldOut) -> float:
@@ -110,16 +100,16 @@ def _belief(learner: Learner, head: Head, evidence: Evidence, held_out: HeldOut)
     if evidence.unlabelled is None or not len(held_out.logits):
         return 1.0
     slope = _slope(held_out, evidence, np.zeros(head.class_count), 0)
-    pile = as_numpy(learner.logits(like(evidence.unlabelled, evidence.embeddings), head))
+    pile = learner.logits(like(evidence.unlabelled, evidence.embeddings), head)
     return borne_out(softmax(slope * held_out.logits), held_out.targets, evidence.sizes, softmax(slope * pile))
 
 
 def _slope(held_out: HeldOut, evidence: Evidence, offsets: np.ndarray, belief: float) -> float:
     """The factor on the logits: a posterior mean, given the held-out examples."""
     if not evidence.is_example.any():
-        factor, power = _NAMES_AND_PILE
-        return _NAMES_ALONE if evidence.unlabelled is None else factor * name_relevance(evidence) ** power
-    if not len(held_out.logits):
+        names, pile = evidence.embeddings[evidence.is_name], evidence.unlabelled
+        return _NAMES_ALONE if pile is None else _NAMES_AND_PILE * name_relevance(names, pile) ** _RELEVANCE_POWER
+    if not len(held_out.logits) or evidence.sizes.max() <= 1:
         return float(np.exp(_ONE_SHOT))
     if not held_out.are_new:
         return float(np.exp(_SLOPE_PRIOR[0]))
@@ -133,7 +123,7 @@ def _slope(held_out: HeldOut, evidence: Evidence, offsets: np.ndarray, belief: f
     return float(np.exp(softmax(np.array(likelihoods) - _STEPS**2 / 2) @ values))
 
 
-def _logistic_scaling(held_out: HeldOut, evidence: Evidence) -> tuple[float, np.ndarray]:
+def logistic_scaling(held_out: HeldOut, evidence: Evidence) -> tuple[float, np.ndarray]:
     """A slope and each class's offset: logistic regression on the logit and its log odds, by Newton's method."""
     logits, shares = held_out.logits, label_shares(evidence)
     log_odds = np.log(shares / (1 - shares))

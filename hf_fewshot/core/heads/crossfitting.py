@@ -7,15 +7,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import as_numpy, sigmoid, softmax
+from ..arrays import to_probabilities
 from .calibration import HeldOut, Learner, calibrated_head, hold_out
 from .evidence import Evidence
+from .folds import MOST_FOLDS
 from .membership import Membership
 from .priors import Prior
 
 Key = TypeVar("Key", bound=Hashable)
-
-_FOLDS = 10
 
 
 def cross_fit(
@@ -26,24 +25,23 @@ def cross_fit(
     wanted: Container[Key],
     prior: Prior,
     retrain: Callable[[Evidence], tuple[Learner, Evidence]] | None = None,
+    calibration: HeldOut | None = None,
 ) -> dict[Key, np.ndarray]:
     """The probabilities [classes] of each `wanted` example, from a head that was fitted without it and its copies.
 
-    `keys` has one for each text of the evidence, the same for copies. `folds` are those that calibrate a head. If the
+    `keys` has one for each text of the evidence, the same for copies. The `calibration` is that of the `folds`. If the
     encoder trains on the examples too, `retrain` gives a fold's own learner and embeddings.
     """
+    calibration = calibration or hold_out(learner, evidence, folds)
     owners = [min(classes, default=-1) for classes in evidence.members.lists()]
     rows = [row for row in np.argsort(owners, kind="stable") if evidence.is_example[row] and keys[row] in wanted]
-    if not rows:
-        return {}
-    fold_of = {key: place % _FOLDS for place, key in enumerate(dict.fromkeys(keys[row] for row in rows))}
+    fold_of = {key: place % MOST_FOLDS for place, key in enumerate(dict.fromkeys(keys[row] for row in rows))}
     numbers = np.where(evidence.is_example, [fold_of.get(key, -1) for key in keys], -1)
-    calibration = hold_out(learner, evidence, folds)._replace(are_new=retrain is None)
     found: dict[Key, np.ndarray] = {}
     for fold in set(fold_of.values()):
         held = numbers == fold
         rest = evidence.without(held)
-        own, rest = retrain(rest) if retrain and rest.is_example.any() else (learner, rest)
+        own, rest = retrain(rest) if retrain else (learner, rest)
         probabilities = _predict(own, rest, held, _classes_left(evidence, rest), calibration, prior)
         found.update(zip(compress(keys, held), probabilities, strict=True))
     return found
@@ -71,8 +69,8 @@ def _predict(
     calibration = calibration._replace(logits=calibration.logits[:, kept], targets=calibration.targets[:, kept])
     prior = dict(compress(prior.items(), kept)) if isinstance(prior, dict) else prior
     head = calibrated_head(learner, _with_classes(rest, kept), calibration, prior)
-    logits = as_numpy(learner.logits(rest.embeddings[np.flatnonzero(held)], head)).astype(float)
-    probabilities[:, kept] = sigmoid(logits) if rest.multi_label else softmax(logits)
+    logits = learner.logits(rest.embeddings[held], head).astype(float)
+    probabilities[:, kept] = to_probabilities(logits, rest.multi_label)
     return probabilities
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from typing_extensions import Self
 
-from ..arrays import Array, as_numpy, like
+from ..arrays import Array, as_numpy, like, unit_rows
 from .membership import Membership
 
 Task = Mapping[str, Array]  # as `adapt` gives it and as a checkpoint stores it
@@ -97,6 +97,12 @@ class Head:
 
     def weigh(self, embeddings: Array) -> Array:
         return embeddings if self.emphasis is None else embeddings * like(self.emphasis, embeddings)
+
+    def distances(self, embeddings: np.ndarray) -> np.ndarray:
+        """[texts]: the cosine distance to the nearest center, as seen from the middle of the centers."""
+        points, centers = self.weigh(embeddings), np.asarray(self.centers)
+        middle = centers.mean(0)
+        return 1 - (unit_rows(points - middle) @ unit_rows(centers - middle).T).max(1)
 
 
 _COMMON_PARTS = [field.name for field in fields(Head)[2:]]

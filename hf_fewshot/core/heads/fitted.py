@@ -7,10 +7,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..arrays import sigmoid, softmax
+from ..arrays import to_probabilities
 from .calibration import Learner
 from .evidence import Head
-from .novelty import class_distances
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,8 @@ class FittedHead:
         return 0.0 if self.arrays.log_prior is None else self.arrays.log_prior
 
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
-        """[texts, classes]. With several labels each class has its own, and otherwise they sum to 1."""
-        logits = self.logits(embeddings)
-        return sigmoid(logits) if self.multi_label else softmax(logits)
+        """[texts, classes]"""
+        return to_probabilities(self.logits(embeddings), self.multi_label)
 
     def choose(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The chosen classes [texts, classes] of bool, and the probability [texts] that all of a choice is right."""
@@ -61,8 +59,8 @@ class FittedHead:
 
     def novelties(self, embeddings: np.ndarray) -> np.ndarray:
         """For each text, about the share of the known classes' texts that lie closer to a class."""
-        usual, centers = self.usual_distance(), np.asarray(self.arrays.centers)
-        return np.fromiter(map(usual.cdf, class_distances(self.arrays.weigh(embeddings), centers)), float)
+        usual = self.usual_distance()
+        return np.fromiter(map(usual.cdf, self.arrays.distances(embeddings)), float)
 
     def usual_distance(self) -> NormalDist:
         """Of examples that were held out, from their nearest class."""

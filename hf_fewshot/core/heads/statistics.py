@@ -14,7 +14,7 @@ AGREEMENT_GAIN = 20  # Unrelated names have a cosine within about 1/20 of zero.
 _LEAST_EMPHASIS = 0.1  # A few examples cannot show that a layer is of no use.
 # These were chosen on the dev suite.
 _FEW_EXAMPLES, _MANY_SHOTS = 8, 25  # Past these, whitening grows with the root of the examples, and of those a class.
-_NAME_REACH = 0.7  # Names differ more than class means do.
+NAME_REACH = 0.7  # Names differ more than class means do.
 _NAME_GAIN, _MILD_WHITENING = 1.6, 25  # A name's weight starts at that factor, and fades as whitening passes this.
 
 
@@ -166,4 +166,4 @@ def _align_names(names: Array, means: Array, has_name: np.ndarray, has_examples:
     # Names of unknown tokens differ only by rounding.
     differ = (differences[both] ** 2).sum() > 1e-8 * (names[both] ** 2).sum()
     agreement = differ * cosine(differences[both], means[both] - middle)
-    return middle + _NAME_REACH * differences, constant(agreement)
+    return middle + NAME_REACH * differences, constant(agreement)

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
-from ..arrays import Array, as_numpy, like, namespace, softmax
+import numpy as np
+
+from ..arrays import Array, like, namespace, softmax
 from .evidence import Evidence
-from .statistics import ClassStatistics
+from .statistics import NAME_REACH, ClassStatistics
 
 # All were chosen on the dev suite.
 _WORTH = 10  # the most examples that a class's unlabelled texts count for
 _SHARPNESS = 2
 _SHARE_ROUNDS, _LEAST_SHARE = 3, 0.1  # of EM; and of an equal share
 _SMALL_PILE = 20  # So many texts say half of what a large pile does about the names.
-_NAME_SHIFT, _NAME_REACH = 0.5, 0.7
+_NAME_SHIFT = 0.5
 _USUAL_RELEVANCE = 0.8
 
 
@@ -43,15 +45,14 @@ def names_among_texts(evidence: Evidence) -> Evidence:
     names, pile = evidence.embeddings, like(evidence.unlabelled, evidence.embeddings)
     middle = names[evidence.is_name].mean(0)
     shift = _NAME_SHIFT * len(pile) / (len(pile) + _SMALL_PILE) * (pile.mean(0) - middle)
-    return replace(evidence, embeddings=middle + shift + _NAME_REACH * (names - middle))
+    return replace(evidence, embeddings=middle + shift + NAME_REACH * (names - middle))
 
 
-def name_relevance(evidence: Evidence) -> float:
+def name_relevance(names: np.ndarray, pile: np.ndarray) -> float:
     """How far the pile spreads in the directions that tell the names apart, against those that tell its texts apart.
 
     The better the names describe what the texts differ in, the larger it is.
     """
-    names, pile = as_numpy(evidence.embeddings[evidence.is_name]), as_numpy(evidence.unlabelled)
     names, pile = names - names.mean(0), pile - pile.mean(0)
     among_texts = ((pile @ pile.T) ** 2).sum() - ((pile**2).sum(1) ** 2).sum()  # but not along a text's own direction
     if not (among_texts > 0 and names.any()):
