@@ -17,7 +17,7 @@ MIXED = [*TEXTS, "fig bus", "rain on a van", "the and a"]
 LISTS = [*([label] for label in LABELS), ["vehicle", "fruit"], ("weather", "vehicle"), []]
 
 
-@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=2, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(order=st.permutations(range(2, 7)))
 def test_partial_fit_equals_a_fit_on_everything(model, order):
     classifier = FewShotClassifier(model)

@@ -5,7 +5,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
-from hf_fewshot import BertForProtoNet, FewShotClassifier
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, BertForTART, FewShotClassifier
 from hf_fewshot.modeling.tuning import _masked
 
 from ..tasks import rows
@@ -18,10 +18,10 @@ def probabilities(model, labels=LABELS, texts=TEXTS, **parameters):
     return FewShotClassifier(model, **parameters).fit(texts, labels).predict_proba(QUERIES)
 
 
-@pytest.mark.parametrize("form", ["{}", "LABEL_{}", "class {}"])
-def test_numbered_labels_change_nothing(model, form):
+def test_numbered_labels_change_nothing(model):
     without = probabilities(model, label_names=False)
-    assert_array_equal(probabilities(model, [form.format(number) for number in NUMBERS]), without)
+    for form in ("{}", "LABEL_{}", "class {}"):
+        assert_array_equal(probabilities(model, [form.format(number) for number in NUMBERS]), without)
     assert_array_equal(probabilities(model, NUMBERS), without)
 
 
@@ -60,6 +60,9 @@ def test_a_bad_parameter_is_named(encoder, parameters):
         probabilities(encoder, **parameters)
 
 
+@pytest.mark.parametrize(
+    "method", [BertForTART, *(pytest.param(it, marks=pytest.mark.slow) for it in (BertForProtoNet, BertForGrad2Task))]
+)
 def test_tuning_improves_on_new_texts_and_survives_saving(method, encoder, tmp_path):
     train, test = ([[row[key] for row in rows(seed=seed)] for key in ("text", "label")] for seed in (0, 1))
     model = method.from_pretrained(encoder)
