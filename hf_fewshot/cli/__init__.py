@@ -1,23 +1,16 @@
-"""The `hf-fewshot` command. Each subcommand checks its files before it imports torch, so mistakes show at once."""
+"""The `hf-fewshot` command. Each subcommand checks its files before it loads a model, so mistakes show at once."""
 
 import typer
 
-from .commands.benchmark import benchmark
-from .commands.cache import cache, expire_embeddings
-from .commands.classify import classify
-from .commands.demo import demo
-from .commands.evaluate import evaluate
-from .commands.export import export
-from .commands.find import find
-from .commands.fit import fit
-from .commands.predict import predict
-from .commands.publish import publish
-from .commands.report import report
-from .commands.serve import serve
-from .commands.suggest import suggest
-from .commands.train import train
-from .help import Command, with_groups
+from .commands.labelling import classify, predict
+from .commands.picking import find, suggest
+from .commands.reports import evaluate, report
+from .commands.research import benchmark, train
+from .commands.saving import cache, expire_embeddings, export, fit, publish
+from .commands.servers import demo, serve
+from .groups import with_groups
 from .messages import reporting
+from .options import CommandWithHeadings
 
 app = typer.Typer(
     help="Label texts from a few examples of each class.",
@@ -30,4 +23,4 @@ app = typer.Typer(
 )
 _FOR_TABLES = classify, suggest, report, demo, find, evaluate, fit, predict
 for command in (*_FOR_TABLES, export, serve, publish, train, benchmark, cache):
-    app.command(cls=Command)(reporting()(with_groups(command)))
+    app.command(cls=CommandWithHeadings)(reporting()(with_groups(command)))

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import stat
 import sys
 from pathlib import Path
+from typing import TextIO
 
 from ..hub.shipped import shipped_folders
 from ..hub.staging import check_file_destination, whole_checkpoint
@@ -38,34 +40,26 @@ def is_page(output: Path) -> bool:
 def check_inputs(output: Path | None, *inputs: str | None) -> None:
     if inputs.count(STANDARD_INPUT) > 1:
         raise ValueError("Standard input can be read only once. Give '-' for one input, and files for the others.")
-    if output is not None and output.exists() and any(_is_same(output, name) for name in inputs if name):
+    read = [_status(sys.stdin if name == STANDARD_INPUT else Path(name).expanduser()) for name in inputs if name]
+    written = _status(output or sys.stdout)
+    if not written or not any(os.path.samestat(written, own) for own in read if own):
+        return
+    if output:
         raise ValueError(f"-o {output} would overwrite an input. Choose another name.")
-    if output is None and any(_is_standard_output(name) for name in inputs if name):
+    if stat.S_ISREG(written.st_mode):
         raise ValueError("The output is redirected into an input. Give -o and another name.")
 
 
-def _is_same(output: Path, name: str) -> bool:
+def _status(file: Path | TextIO) -> os.stat_result | None:
     try:
-        own = os.fstat(sys.stdin.fileno()) if name == STANDARD_INPUT else Path(name).expanduser().stat()
-    except (AttributeError, OSError, ValueError):
-        return False
-    return os.path.samestat(output.stat(), own)
-
-
-def _is_standard_output(name: str) -> bool:
-    try:
-        return Path(name).is_file() and os.path.samestat(os.fstat(sys.stdout.fileno()), Path(name).stat())
-    except (AttributeError, OSError, ValueError):
-        return False
-
-
-def check_host(host: str) -> None:
-    if not host.strip():
-        raise ValueError("--host is empty. Give an address, such as 127.0.0.1.")
+        return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+    except (AttributeError, OSError, ValueError):  # It is missing, or is no file.
+        return None
 
 
 def is_saved(name: str) -> bool:
-    return (folder := Path(name).expanduser()).is_dir() and (whole_checkpoint(folder) / "config.json").exists()
+    folder = Path(name).expanduser()
+    return folder.is_dir() and (whole_checkpoint(folder) / "config.json").exists()
 
 
 def check_separator(folder: str, separator: str | None) -> None:

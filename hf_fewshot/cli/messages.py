@@ -16,10 +16,7 @@ from ..hub.staging import keeping_private
 from ..notes import listening
 
 # By the kind of a note, where its own advice is for Python.
-_ADVICE = {
-    "unreadable": f"Fit with --model {MULTILINGUAL_MODEL}, which reads 50 languages and emoji.",
-}
-
+_ADVICE = {"unreadable": f"Fit with --model {MULTILINGUAL_MODEL}, which reads 50 languages and emoji."}
 _NO_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory|bad_alloc")  # as torch says it
 # Control characters, and the marks that make a terminal reverse the text.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -45,7 +42,8 @@ def reporting() -> Iterator[None]:
         except BrokenPipeError:
             raise  # Typer ends quietly on this.
         except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
-            if (cause := _cause(error)) is None:
+            cause = _cause(error)
+            if cause is None:
                 raise
             note(f"Error: {cause}")
             raise typer.Exit(2) from None

@@ -4,14 +4,27 @@ A label refers to a class by its id, which is the name that it first had. So ren
 changes one entry, and a label that arrives late, from another tab or after a cut network, still finds it.
 """
 
+import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from ..notes import notify
+from ..tables.cells import cell_text
+from ..tables.columns import matches
 from ..tables.labels import spelling_key
+from ..tables.record import holds_records, read_record, record_text
+from ..tables.table import Row, Table
+from .uploads import DESCRIPTION_CHARACTERS, Limits, Reading, check_limit, read_upload, whole
 
 KEYS = "1234567890"
+SEPARATOR = ";"  # between the labels of a row, in a download
+
+_RECORD_CHARACTERS = 5000  # of the codebook go into one row's record, since a workbook's cell has a limit
 
 Origin = Literal["file", "label", "codebook"]
 Label = list[str] | None  # the ids of a row's classes, of which it may have none; or no label
@@ -60,32 +73,33 @@ class Codebook:
 
     def add(self, name: str, origin: Origin, key: str = "") -> str:
         """The id of the class with this name, which is made if there is none."""
-        if known := self.named(name):
+        known = self.named(name)
+        if known:
             return known
         ids = (name if number == 1 else f"{name} ({number})" for number in count(1))
         id_ = next(it for it in ids if spelling_key(it) not in self._by_first_name)
         self._put(id_, Class(name, origin, key if key and key not in self._keys else self._free_key(name)))
         return id_
 
-    def covering(self, used: Iterable[str], in_file: Collection[str], keys: Mapping[str, str]) -> "Codebook":
-        """With a class for each label that is `used`, and without those of a label column that is no longer read.
-
-        `keys` are those that the file remembers, by name.
-        """
+    def covering(
+        self, used: Iterable[str], in_file: Collection[str] = (), recorded: Collection[Class] = ()
+    ) -> "Codebook":
+        """With the classes that are `used` or `recorded`, and without those of a column that is no longer read."""
         used = sorted(used, key=lambda name: (not name[0].isdigit(), name))  # A digit gets its own key.
-        known = {spelling_key(name) for name in [*used, *in_file, *keys]}
+        wanted = [*recorded, *(Class(name, "file") for name in used)]
+        known = {spelling_key(name) for name in [*in_file, *(own.name for own in wanted)]}
         known |= {spelling_key(entry.into) for entry in self.entries.values() if entry.into}
-        book = Codebook(
-            {id_: it for id_, it in self.entries.items() if it.origin != "file" or spelling_key(id_) in known}
-        )
-        for name in [*keys, *used]:
-            if spelling_key(name) not in book._by_first_name:
-                book._put(name, Class(name, "file", keys.get(name) or book._free_key(name)))
+        kept = {id_: it for id_, it in self.entries.items() if it.origin != "file" or spelling_key(id_) in known}
+        book = Codebook(kept)
+        for own in wanted:
+            if spelling_key(own.name) not in book._by_first_name:
+                book._put(own.name, own._replace(key=own.key or book._free_key(own.name)))
         return book
 
     def _put(self, id_: str, entry: Class) -> None:
         """Undoing in one tab can bring back a name or a key that another has given away since."""
-        if not entry.gone and (same := self.named(entry.name)):
+        same = self.named(entry.name)
+        if same and not entry.gone:
             entry = entry._replace(gone=True, into=same)
         if not entry.gone:
             entry = entry._replace(key="") if entry.key in self._keys else entry
@@ -98,3 +112,87 @@ class Codebook:
         """A name that starts with a number has that for its key or none, so that key 3 never gives the class 1."""
         keys = re.findall(r"^[0-9](?![0-9])", name) if name[0] in KEYS else KEYS[:-1]
         return next((key for key in keys if key not in self._keys), "")
+
+
+def read_codebook(name: str, content: bytes, limits: Limits) -> list[Class]:
+    """From a table with a row for each class."""
+    table = read_upload(name, content, Reading(header=True), limits)
+    wanted = (("label", "class", "code", "name", "category"), ("description", "definition"), ("key",))
+    positions = [next((at for it in names for at in matches(table.header, it)), None) for names in wanted]
+    if positions[0] is None:
+        raise ValueError(f"{name} needs a header with the column “label”, and may have “description” and “key”.")
+    check_limit(name, table.size, limits.classes, "classes")
+    classes = []
+    for row in table.rows():
+        label, description, key = ("" if at is None else whole(cell_text(row.cells[at])).strip() for at in positions)
+        check_limit(table.where(row), len(description), DESCRIPTION_CHARACTERS, "characters")
+        if description and not label:
+            raise ValueError(f"{table.where(row)}: this description has no label.")
+        if label:
+            classes.append(Class(label, "codebook", key if key in set(KEYS) else "", description))
+    return classes
+
+
+def with_codebook(table: Table, places: list[int], classes: Collection[Class], several: bool) -> Table:
+    """A download, whose records at the first of these `places` have three more marks. They are a saved format.
+
+    keys     JSON of the classes' names, in the order of `KEYS`
+    classes  JSON of the descriptions, by name, of the classes that need no example
+    several  is there if a row may have several labels
+    """
+    described, size = defaultdict[int, dict[str, str]](dict), 0
+    for own in (own for own in classes if own.description or own.origin == "codebook"):
+        described[size // _RECORD_CHARACTERS][own.name] = own.description
+        size += len(_json([own.name, own.description]))
+    if len(described) > len(places):
+        notify("codebook", "This table has too few rows to keep all the descriptions.", "Download the codebook too.")
+    marks = defaultdict(
+        dict, {at: {"classes": _json(own)} for at, own in zip(places, described.values(), strict=False)}
+    )
+    names = {own.key: own.name for own in classes}
+    marks[places[0]] |= {"keys": _json([names.get(key, "") for key in KEYS])} | ({"several": "yes"} if several else {})
+
+    def marked(place: int, cell: Any) -> str:
+        record = {mark: it for mark, it in read_record(cell).items() if mark not in ("keys", "classes", "several")}
+        return record_text(record | marks.get(place, {}))
+
+    return with_changed_column(table, _record_positions(table)[-1], marked)
+
+
+def recorded_codebook(table: Table, limits: Limits) -> tuple[list[Class], bool]:
+    """What `with_codebook` put into a table, as far as a spreadsheet has left it whole."""
+    cells = (str(row.cells[at]) for at in _record_positions(table)[::-1] for row in table.rows())
+    records = [read_record(cell) for cell in cells if "&keys=" in cell or "&classes=" in cell]
+    first = next((record for record in records if "keys" in record), {})
+    classes: dict[str, Class] = {}
+    with suppress(ValueError, TypeError):
+        names = [whole(name) for name in map(str.strip, json.loads(first.get("keys", "")))]
+        classes = {name: Class(name, "file", key) for key, name in zip(KEYS, names, strict=True)}
+    for record in records:
+        with suppress(ValueError, AttributeError):
+            for name, text in json.loads(record.get("classes", "")).items():
+                own = classes.get(whole(name), Class(whole(name)))
+                classes[own.name] = own._replace(origin="codebook", description=whole(text)[:DESCRIPTION_CHARACTERS])
+    named = [own for own in classes.values() if spelling_key(own.name)]
+    check_limit(table.name, len(named), limits.classes, "classes")
+    return named, "several" in first
+
+
+def with_changed_column(table: Table, position: int, change: Callable[[int, Any], Any]) -> Table:
+    """`change` takes a row's place and its cell."""
+
+    def chunks() -> Iterator[list[Row]]:
+        for chunk in table.chunks():
+            for place, cells in chunk:
+                cells[position] = change(place, cells[position])
+            yield chunk
+
+    return replace(table, chunks=chunks)
+
+
+def _record_positions(table: Table) -> list[int]:
+    return [position for position, column in enumerate(table.columns) if holds_records(column)]
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from ..jobs.job import Job
+from ..tables.descriptions import NamedClasses
 from ..tables.labels import all_labels, spelling_key
-from . import limits
-from .codebook import Class, Codebook, Label
-from .sheet import SEPARATOR, Sheet
-from .workfile import Change
+from .codebook import SEPARATOR, Class, Codebook, Label
+from .sheet import Sheet
+from .uploads import LABEL_CHARACTERS, check_limit
+from .workfile import Change, Settings, WorkFile
+
+Value = TypeVar("Value")
 
 
 class Known(NamedTuple):
@@ -20,33 +24,41 @@ class Known(NamedTuple):
 Reference = Known | str  # A text is a name, old or new.
 
 
+class Task(NamedTuple):
+    """The labels as a job. That knows a class by its name, and the page by its id."""
+
+    job: Job
+    ids: dict[str, str]  # of the job's classes, by their `spelling_key`
+
+    @property
+    def can_guess(self) -> bool:
+        return len(self.ids) > 1
+
+    def ids_of(self, label: Any) -> list[str]:
+        """Of one, or of a list."""
+        return [self.ids[spelling_key(it)] for it in all_labels([label])]
+
+    def by_id(self, by_label: Mapping[Any, Value]) -> dict[str, Value]:
+        return {self.ids[spelling_key(label)]: value for label, value in by_label.items()}
+
+
 class Labels:
     """The file's own, with the visitor's over them. A label is the ids of a row's classes."""
 
-    def __init__(
-        self, sheet: Sheet, given: Mapping[int, Label], entries: Mapping[str, Class], several: bool, most_classes: int
-    ) -> None:
+    def __init__(self, sheet: Sheet, file: WorkFile, settings: Settings, most_classes: int) -> None:
         self.sheet, self._most_classes = sheet, most_classes
-        labels = sheet.labels | {sheet.indices[place]: it for place, it in given.items() if place in sheet.indices}
-        used = set(all_labels(filter(None, labels.values())))
-        self.codebook = Codebook(entries).covering(used, set(all_labels(sheet.labels.values())), sheet.keys)
+        given = sheet.texts.by_row(file.labels(sheet.title))
+        labels = sheet.labels | given
+        used, in_file = set(all_labels(filter(None, labels.values()))), set(all_labels(sheet.labels.values()))
+        self.codebook = Codebook(file.classes(sheet.title)).covering(used, in_file, sheet.classes)
         self.classes = self.codebook.classes
         found = ((row, self.codebook.resolved(label)) for row, label in sorted(labels.items()))
         self.by_row = {row: label for row, label in found if label is not None}
         self.sizes = Counter(all_labels(self.by_row.values()))
-        self.several = several or any(len(label) != 1 for label in self.by_row.values())
-
-    @property
-    def taught(self) -> dict[str, Class]:
-        """The classes that are guessed. A name alone counts if it was given as a class, and so is no slip."""
-
-        def is_taught(id_: str, own: Class) -> bool:
-            return bool(self.sizes[id_] or own.description) or (own.origin == "codebook" and not own.name.isdecimal())
-
-        return {id_: own for id_, own in self.classes.items() if is_taught(id_, own)}
-
-    def names(self, label: Iterable[str]) -> list[str]:
-        return [self.classes[id_].name for id_ in label]
+        has_lists = any(len(label) != 1 for label in self.by_row.values())
+        self.several = has_lists or settings.several.get(sheet.title, sheet.several)
+        self.decided = {*self.by_row, *given, *sheet.texts.rows(settings.declined.get(sheet.title, []))}  # get no offer
+        self.task = self._task(settings)
 
     def rows_of(self, id_: str) -> list[int]:
         return [row for row, label in self.by_row.items() if id_ in label]
@@ -70,12 +82,10 @@ class Labels:
         return self._change(f"label row {number} {names}", book, {row: label})
 
     def copy(self, labels: Mapping[int, list[str]], source: str) -> Change:
-        """By their names, to the rows that have none."""
+        """By their names."""
         book = Codebook(self.codebook.entries)
-        fresh = {
-            row: [book.add(it, "label") for it in names] for row, names in labels.items() if row not in self.by_row
-        }
-        return self._change(f"copy the labels from {source}", book, fresh)
+        ids = {row: [book.add(name, "label") for name in names] for row, names in labels.items()}
+        return self._change(f"copy the labels from {source}", book, ids)
 
     def add(self, classes: Iterable[Class], summary: str) -> Change:
         """A class that is there already keeps its key, and its description unless it gets another."""
@@ -91,16 +101,14 @@ class Labels:
         id_ = self.find(reference)
         old = self.classes[id_]
         name = old.name if name is None else self._checked(name)
-        if (same := self.codebook.named(name)) not in (None, id_):
-            raise ValueError(
-                f"There is a class “{self.classes[same].name}” already. To make one of the two, merge them."
-            )
+        same = self.classes.get(self.codebook.named(name) or id_, old)
+        if same != old:
+            raise ValueError(f"There is a class “{same.name}” already. To make one of the two, merge them.")
         if key and key != old.key and any(other.key == key for other in self.classes.values()):
             raise ValueError(f"Another class has the key {key}.")
         origin = "label" if old.origin == "file" else old.origin
-        new = Class(
-            name, origin, old.key if key is None else key, old.description if description is None else description
-        )
+        description = old.description if description is None else description
+        new = Class(name, origin, old.key if key is None else key, description)
         summary = f"change the class “{name}”" if name == old.name else f"rename “{old.name}” to “{name}”"
         return Change(summary, self.sheet.title, {}, {id_: new})
 
@@ -116,26 +124,39 @@ class Labels:
     def check_several(self, several: bool) -> None:
         for own in self.classes.values() if several else ():
             _check_separable(own.name)
-        for row in (row for row, label in self.by_row.items() if len(label) != 1 and not several):
+        row = next((row for row, label in self.by_row.items() if len(label) != 1), None)
+        if row is not None and not several:
             raise ValueError(f"Row {self.sheet.number(row)} has several labels, or “none of these”. Give it one first.")
 
     def _checked(self, name: str) -> str:
         if not spelling_key(name):
             raise ValueError("A class needs a name.")
         if not self.codebook.named(name):
-            limits.check("The label", len(name), limits.LABEL_CHARACTERS, "characters")
+            check_limit("The label", len(name), LABEL_CHARACTERS, "characters")
             if self.several:
                 _check_separable(name)
         return " ".join(name.split())
 
     def _change(self, summary: str, book: Codebook, labels: Mapping[int, Label] = {}) -> Change:
-        limits.check("With that, the table", len(book.classes), self._most_classes, "classes")
-        sheet, classes = (
-            self.sheet,
-            {id_: it for id_, it in book.entries.items() if it != self.codebook.entries.get(id_)},
-        )
-        by_place = {sheet.places[row]: (sheet.joined_text(row), label) for row, label in labels.items()}
-        return Change(summary, sheet.title, by_place, classes)
+        check_limit("With that, the table", len(book.classes), self._most_classes, "classes")
+        classes = {id_: it for id_, it in book.entries.items() if it != self.codebook.entries.get(id_)}
+        by_place = {self.sheet.texts.places[row]: (self.sheet.joined_text(row), it) for row, it in labels.items()}
+        return Change(summary, self.sheet.title, by_place, classes)
+
+    def _task(self, settings: Settings) -> Task:
+        """A name alone is guessed only if it was given as a class, and so is no slip."""
+        taught = {
+            id_: own
+            for id_, own in self.classes.items()
+            if self.sizes[id_] or own.description or (own.origin == "codebook" and not own.name.isdecimal())
+        }
+        sheet, names = self.sheet, [own.name for own in taught.values()]
+        typed = dict(zip(taught, sheet.typed(names), strict=True))
+        labels = {row: [typed[it] for it in ids] if self.several else typed[ids[0]] for row, ids in self.by_row.items()}
+        named = NamedClasses(names, {own.name: own.description for own in taught.values() if own.description})
+        shown = frozenset(sheet.texts.rows([*settings.shown.get(sheet.title, []), *sheet.random_places]))
+        job = Job(sheet.corrections, sheet.texts, labels, named=named, prior=settings.class_prior, shown=shown)
+        return Task(job, dict(zip(map(spelling_key, names), taught, strict=True)))
 
 
 def _check_separable(name: str) -> None:

@@ -7,21 +7,23 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from itertools import pairwise
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..classifier.groups import Group, find_groups
+from ..classifier.ranking import ranker
 from ..core.embedding import Embedder
+from ..core.intervals import Interval
 from ..core.store import EmbeddingStore
-from ..core.texts import joined
+from ..core.texts import Text, joined
+from ..evaluation.agreement import Agreement, agreement
+from ..jobs.guesses import Guesses, label_rows
 from ..jobs.learner import Learner
 from ..notes import listening
-from .forecast import Estimates, Forecast, Task
+from ..tables.labels import all_labels
+from .labels import Task
 from .messages import noting, worded
-
-if TYPE_CHECKING:
-    from ..classifier.groups import Group
 
 Result = TypeVar("Result")
 Stage = Literal["embedding", "paused", "learning", "estimating", "ready", "failed"]
@@ -47,6 +49,41 @@ class Progress(NamedTuple):
     problem: str | None = None
 
 
+class Estimates(NamedTuple):
+    """From the rows that were drawn at random. With too few of those there are none."""
+
+    shares: dict[str, Interval]  # by id
+    agreement: Agreement | None
+    skipped: int
+
+
+class Forecast(NamedTuple):
+    """The guesses for one task, with classes by their ids."""
+
+    task: Task
+    guesses: Guesses
+
+    def guessed_as(self, id_: str) -> np.ndarray:
+        wanted = {it for it in self.guesses.head.classes.tolist() if self.task.ids_of(it) == [id_]}
+        return np.array([not wanted.isdisjoint(all_labels([label])) for label in self.guesses.labels.tolist()])
+
+    def estimates(self) -> Estimates:
+        if not self.task.job.drawn:
+            return Estimates({}, None, 0)
+        coding, total = self.guesses.coding, len(self.task.job.texts)
+        shares = {label: Interval._make(rows / total for rows in count) for label, count in coding.counts().items()}
+        return Estimates(self.task.by_id(shares), agreement(coding), coding.skipped)
+
+    def suspects(self) -> dict[int, list[str]]:
+        """The classes that a labelled row looks like, if they are not its own."""
+        from ..evaluation.audit import find_suspects  # SciPy would slow the start.
+        from ..evaluation.crossvalidation import held_out
+
+        fitted, rows = self.guesses.classifier.fitted_, list(self.task.job.labels)
+        found = None if fitted.encoder.config.tuned else held_out(fitted)
+        return {rows[it.position]: self.task.ids_of(it.suggestion) for it in find_suspects(found)} if found else {}
+
+
 class _Overtaken(Exception):
     """What is being computed is no longer wanted."""
 
@@ -54,8 +91,8 @@ class _Overtaken(Exception):
 class Pile:
     """The threads replace the results whole, so others may read them at any time."""
 
-    def __init__(self, texts: list[Any], learner: Learner, store: EmbeddingStore) -> None:
-        self.texts, self._learner, self._store = texts, learner, store
+    def __init__(self, texts: list[Text], learner: Learner, store: EmbeddingStore) -> None:
+        self.texts, self.learner, self._store = texts, learner, store
         self.progress = Progress("embedding", 0, len(texts))
         self.notes: list[str] = []
         self.batch: dict[int, Group] = {}  # by row, the largest group first
@@ -76,8 +113,9 @@ class Pile:
         return forecast if forecast and forecast.task is self._task else None
 
     @property
-    def model_name(self) -> str:
-        return Path(str(self._learner.model)).name
+    def basis(self) -> str:
+        """What the suggested order of the rows goes by just now."""
+        return "doubt" if self.forecast else "varied" if self.batch else "file"
 
     def follow(self, task: Task, paused: bool) -> None:
         """Nothing starts before the first call."""
@@ -100,19 +138,13 @@ class Pile:
 
     def likeness(self, positives: Sequence[int] = (), negatives: Sequence[int] = (), query: str = "") -> np.ndarray:
         """For each text, how like the `query` or the `positives` it is."""
-        from ..classifier.ranking import ranker
-
-        if (embeddings := self._embeddings) is None:
+        embeddings = self._embeddings
+        if embeddings is None:
             raise ValueError("This needs all of the file to be read. A search by words works meanwhile.")
-
-        def scores() -> np.ndarray:
-            wanted, unwanted = (
-                embeddings[list(rows[:: 1 + len(rows) // _MOST_SOUGHT])] for rows in (positives, negatives)
-            )
-            score = ranker(embeddings, self._embedder.embed([query]) if query else wanted, unwanted)
-            return score(embeddings)
-
-        return in_turn(scores)
+        wanted, unwanted = (embeddings[list(rows[:: 1 + len(rows) // _MOST_SOUGHT])] for rows in (positives, negatives))
+        if query:
+            wanted = in_turn(self._embedder.embed, [query])
+        return in_turn(lambda: ranker(embeddings, wanted, unwanted)(embeddings))
 
     def _run(self) -> None:
         while not self._closed:
@@ -140,16 +172,14 @@ class Pile:
             self.progress = Progress("failed", problem=f"No guesses: {worded(error) or 'the memory is full.'}")
 
     def _read(self, task: Task) -> None:
-        self._learner = in_turn(task.job.choose, self._learner)
-        self._embedder = in_turn(self._learner.embedder)  # for searches
-        self._embeddings = self._embed(self._learner.embedder(self._store))
+        self.learner = in_turn(task.job.choose, self.learner)
+        self._embedder = in_turn(self.learner.embedder)  # for searches
+        self._embeddings = self._embed(self.learner.embedder(self._store))
 
     def _learn(self, task: Task) -> None:
-        from ..classifier.groups import find_groups
-
         self._enter("estimating" if self.current_forecast else "learning", task)
         embeddings: Any = self._embeddings
-        if len(task.ids) < 2:
+        if not task.can_guess:
             self.forecast, self.estimates, self.suspects = None, None, {}
             if not self.batch:
                 groups = in_turn(find_groups, self.texts, _BATCH, embeddings.__getitem__)
@@ -158,19 +188,19 @@ class Pile:
             return
         forecast = self.current_forecast
         if forecast is None:
-            classifier = in_turn(task.job.fit, self._learner, embeddings)
-            if self._learner.adapts_encoder:
+            classifier = in_turn(task.job.fit, self.learner, embeddings)
+            if self.learner.adapts_encoder:
                 embeddings = self._embed(classifier.embedder(), task)
-            forecast = self.forecast = in_turn(Forecast, task, classifier, embeddings)
+            forecast = self.forecast = Forecast(task, in_turn(label_rows, task.job, classifier, None, embeddings))
         self._enter("estimating", task)
-        (_MODEL if self._learner.adapts_encoder else _FIGURES).submit(self._estimate, forecast)
+        (_MODEL if self.learner.adapts_encoder else _FIGURES).submit(self._estimate, forecast)
 
     def _estimate(self, forecast: Forecast) -> None:
         with self._reporting():
             self._enter("estimating", forecast.task)
-            self.estimates = Estimates.of(forecast)
+            self.estimates = forecast.estimates()
             self._enter("estimating", forecast.task)
-            self.suspects = forecast.suspects
+            self.suspects = forecast.suspects()
             self._enter("ready", forecast.task)
 
     def _embed(self, embedder: Embedder, task: Task | None = None) -> np.ndarray:

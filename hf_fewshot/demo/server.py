@@ -1,5 +1,7 @@
 """Serve the page."""
 
+import asyncio
+import mimetypes
 import os
 import socket
 import threading
@@ -10,31 +12,45 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
 
 from ..jobs.learner import Learner
-from ..serve.listening import listen, url_of
-from .app import build_app
+from ..serve.listening import SizeLimit, listen, url_of
+from .routes import refusal, routes
 from .visitors import Visitors
 
 _PORTS = range(7860, 7960)
 _SWEEP_SECONDS = 600
+_BODY_BYTES = 1_000_000  # enough for a codebook
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none'"
 
 
 class Page:
-    """A server that runs in threads of its own."""
+    """A server that runs in a thread of its own."""
 
     def __init__(self, visitors: Visitors, listener: socket.socket) -> None:
         host = listener.getsockname()[0]
-        self.local_url = url_of({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), listener) + "/"
-        self.visitors, self._closed = visitors, threading.Event()
+        self.visitors, self.local_url = (
+            visitors,
+            url_of({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), listener) + "/",
+        )
+        policy = f"{_POLICY}; frame-ancestors 'self'" if visitors.owner_key else _POLICY  # A Space has it in a frame.
+        headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
         settings = uvicorn.Config(
-            build_app(visitors), log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=3
+            _app(visitors),
+            headers=list(headers.items()),
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_graceful_shutdown=3,
+            callback_notify=self._sweep,
+            timeout_notify=_SWEEP_SECONDS,
         )
         self._server = uvicorn.Server(settings)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
-        visitors.expire()
         self._thread.start()
-        threading.Thread(target=self._sweep, daemon=True).start()
         while self.is_running and not self._server.started:
             time.sleep(0.01)
 
@@ -44,22 +60,35 @@ class Page:
 
     def owner_url(self, file: Path | None = None) -> str:
         """The address with the owner's key. With a `file`, that is loaded, and the address opens it."""
-        if not (key := self.visitors.owner_key):
+        key = self.visitors.owner_key
+        if not key:
             raise ValueError("This page has no owner.")
-        if file is None:
-            return f"{self.local_url}#key={key}"
-        return f"{self.owner_url()}&file={self.visitors.add(self.visitors.find(key), file.name, file.read_bytes())}"
+        opened = f"&file={self.visitors.add(self.visitors.find(key), file.name, file.read_bytes())}" if file else ""
+        return f"{self.local_url}#key={key}{opened}"
 
     def close(self) -> None:
-        self._closed.set()
         self._server.should_exit = True
         self._thread.join()
         self.visitors.close()
 
-    def _sweep(self) -> None:
-        while not self._closed.wait(_SWEEP_SECONDS):
-            with suppress(OSError):  # The next sweep tries again.
-                self.visitors.expire()
+    async def _sweep(self) -> None:
+        """At the start, and then now and again."""
+        with suppress(OSError):  # The next one tries again.
+            await asyncio.to_thread(self.visitors.expire)
+
+
+def _app(visitors: Visitors) -> FastAPI:
+    app = FastAPI(
+        openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers=dict.fromkeys((ValueError, OSError, RequestValidationError), refusal),
+    )
+    app.state.visitors = visitors
+    app.add_middleware(SizeLimit, most=_BODY_BYTES, exempt="/api/files")  # An upload has the visitor's own limit.
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs as a module.
+    app.include_router(routes)
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
 
 
 def load_learner(model: str | os.PathLike[str] | None, clean_mail: bool | None = None) -> Learner:
@@ -69,12 +98,7 @@ def load_learner(model: str | os.PathLike[str] | None, clean_mail: bool | None =
 
 @contextmanager
 def serving(
-    learner: Learner,
-    host: str,
-    port: int | None,
-    *,
-    folder: Path | None = None,
-    with_owner: bool = False,
+    learner: Learner, host: str, port: int | None, *, folder: Path | None = None, with_owner: bool = False
 ) -> Iterator[Page]:
     """The page, which is served at its `local_url`.
 

@@ -1,68 +1,49 @@
 """A file as the page reads it: its texts, and the labels that it came with."""
 
-import json
 import re
+import unicodedata
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from io import BytesIO
-from pathlib import Path
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from python_calamine import CalamineError, CalamineWorkbook
+import numpy as np
 
-from ..core.texts import joined
+from ..core.texts import Text, joined
 from ..jobs.texts import Texts
-from ..notes import InputError, Note, listening, notify
+from ..notes import InputError, Note, notify
 from ..tables.cells import cell_text, is_blank, shortened
 from ..tables.columns import NAMES, Columns, matches, word_count
 from ..tables.corrections import Corrections, label_column_of
 from ..tables.extraction import Fields
 from ..tables.fields import Field, find_fields
 from ..tables.labels import all_labels, merge_spellings, regrouped, spelling_key
-from ..tables.outputs import HOW_TO_MARK, Output, random_places, read_with_records, unrecorded_predictions
-from ..tables.record import holds_records, read_record
+from ..tables.outputs import HOW_TO_MARK, Output, random_places, unrecorded_predictions
 from ..tables.table import Table
-from .codebook import KEYS, Class
-from .limits import DESCRIPTION_CHARACTERS, Limits, check, check_file
-from .words import folded
-
-SEPARATOR = ";"  # between the labels of a row, in a download
+from .codebook import SEPARATOR, recorded_codebook
+from .uploads import Limits, Reading, check_limit, choosable, read_upload, whole
 
 _FILTERED = 50  # the most values that a column's filter lists
-_ENDING = re.compile(r"(\.\w{1,10})?(\.gz)?$", re.IGNORECASE)
+# A search ignores case, accents and the kind of apostrophe. So does `static/words.js`, which marks what is found.
+_PLAIN = dict.fromkeys(range(0x300, 0x370)) | dict.fromkeys(map(ord, "\u2018\u2019\u02bc`"), "'")
+_TERM = re.compile(r'["“„«]([^"”“»]*)["”“»]|([^\s"“”„«»]+)')
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How a file is read. What is `None` is found."""
+class HeldTexts(Texts):
+    """The page goes through them at every label, so they are in the memory."""
 
-    text: list[str] = field(default_factory=list)  # Several are read as one, and none are found.
-    shown: list[str] = field(default_factory=list)  # beside the text
-    label: str | None = None  # "" for no column
-    sheet: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
-    missing: str | None = None  # what stands for no label
-    separator: str | None = None  # between a cell's labels
-    verbatim: bool = False  # for work that was saved before signs for nothing were read
-    lenient: bool = False  # for work that was saved when a plain header was one, whatever `header` said
+    def __init__(self, fields: Fields) -> None:
+        found = {row.place: text for row in fields.table.rows() if (text := fields.text(row))}
+        super().__init__(fields, list(found))
+        self.all = [whole(it) if isinstance(it, str) else (whole(it[0]), whole(it[1])) for it in found.values()]
 
-    @property
-    def columns(self) -> Columns:
-        return Columns(
-            text=tuple(self.text),
-            label=(self.label,) if self.label else (),
-            header=self.header,
-            header_rows=0 if self.header is False and not self.lenient else None,
-            encoding=self.encoding,
-            separator=self.separator,
-            missing=[self.missing] if self.missing else None,
-            verbatim=self.verbatim,
-        )
+    def parts(self) -> Iterator[list[Text]]:
+        yield self.all
+
+    def at(self, rows: Collection[int]) -> list[Text]:
+        return [self.all[row] for row in rows]
 
 
 class Question(NamedTuple):
@@ -73,55 +54,62 @@ class Question(NamedTuple):
 
 
 class Sheet:
-    """Only rows with a text count here, and each is known by its index among those. A label is a list of names.
-
-    Predictions with no record are read only once the visitor has `vouched` that they are ours.
-    """
+    """Its `labels` are lists of names, by row. Predictions with no record count once they are `vouched` to be ours."""
 
     def __init__(self, name: str, content: bytes, reading: Reading, limits: Limits, vouched: bool | None) -> None:
-        table = _read(name, content, reading, limits)
+        table = read_upload(name, content, reading, limits)
         self.output = Output(table)
         self.unscored = 0 if self.output.has_answers else _count_unscored(self.output.own)
         if self.unscored and vouched:
             self.output = Output(table, vouched=True)
-        self.table = self.output.own
-        self.title = table.workbook.title if table.workbook else ""
-        fields = Fields(self.table, reading.columns, labelled=False)
-        rows = [(row, text) for row in self.table.rows() if (text := fields.text(row)) is not None]
-        if not rows:
+        self.table, self.title = self.output.own, table.workbook.title if table.workbook else ""
+        self.columns = [choosable(it, self.table) for it in find_fields(self.table) if it.path or dict not in it.types]
+
+        self.texts = HeldTexts(Fields(self.table, reading.columns, labelled=False))
+        blank = self.table.size - len(self.texts)
+        if not self.texts:
             raise ValueError(f"{name} has no texts.")
-        if blank := self.table.size - len(rows):
+        if blank:
             notify("no text", f"{name}: rows with no text are not shown, and get no prediction: {blank}.")
-        self.texts: list[Any] = [whole(it) if isinstance(it, str) else tuple(map(whole, it)) for _, it in rows]
-        self.places = [row.place for row, _ in rows]
-        self.indices = {place: index for index, place in enumerate(self.places)}
-        self.rows = Texts(self.places, partial(iter, [self.texts]))
+        self.cells = {it: [whole(cell_text(cell)).strip() for cell in self.texts.cells(it)] for it in reading.shown}
         self.random_places = random_places(self.output)
+        self.classes, self.several = recorded_codebook(self.output.whole, limits)
+
         self.question: Question | None = None
-        self.keys, self.several = _remembered(self.output.whole)
-
-        column, label_fields = self._label_column(reading, limits)
+        column, fields = self._label_column(reading, limits)
         several = Columns(separator=SEPARATOR) if self.several else None
-        self.corrections = Corrections(self.output, label_fields if column and label_fields else fields, several)
-        if column is None and label_fields:
-            column = None if self._ask_about(label_fields) else ""
+        self.corrections = Corrections(self.output, fields if column and fields else self.texts.fields, several)
+        if column is None and fields:
+            self.question = self._whether_labels(fields)
+            column = None if self.question else ""
+        self._read_labels(limits)
         # What was found is kept with the work, so that no later version finds something else.
-        text_columns = list(map(self._name, fields.choice.text))
+        text_columns = [choosable(it, self.table) for it in self.texts.fields.choice.text]
         self.reading = replace(reading, text=text_columns, label=column, sheet=self.title or None)
-        self._fields = {self._name(it): it for it in find_fields(self.table) if it.path or dict not in it.types}
-        self.cells = {name: self.column(name) for name in reading.shown}
-        self._read_labels(name, limits)
 
-    @property
-    def columns(self) -> list[str]:
-        return list(self._fields)
+    def row(self, place: int) -> int:
+        row = self.texts.row(place)
+        if row is None:
+            raise ValueError("That row is not in this file.")
+        return row
 
-    def column(self, name: str) -> list[str]:
-        """Its cell in each row."""
-        if name not in self._fields:
-            raise ValueError(f"{self.table.name} has no column {name!r}.")
-        cells = (self._fields[name].cell(row) for row in self.table.rows() if row.place in self.indices)
-        return [whole(cell_text(cell)).strip() for cell in cells]
+    def number(self, row: int) -> int:
+        return self.table.row_number(self.texts.places[row])
+
+    def joined_text(self, row: int) -> str:
+        return joined(self.texts.all[row])
+
+    def typed(self, names: list[str]) -> list[Any]:
+        """These classes as the file has them, such as numbers, unless that would mix types."""
+        typed = [self._typed.get(name, name) for name in names]
+        return typed if set(map(type, typed)) in ({int}, {float}, {bool}) else names
+
+    def matching(self, search: str) -> np.ndarray:
+        """Whether each row has all its words and quoted phrases, in the text or in the cells that are shown."""
+        found = np.ones(len(self.texts), bool)
+        for term in (_folded(phrase or word) for phrase, word in _TERM.findall(search)):
+            found &= [term in text for text in self._searched]
+        return found
 
     @cached_property
     def filters(self) -> dict[str, list[str]]:
@@ -131,31 +119,18 @@ class Sheet:
         return {name: sorted(own) if are_few[name] else [] for name, own in values.items()}
 
     @cached_property
-    def searched(self) -> list[str]:
-        """Each row's text and the cells that are shown, as a search by words sees them."""
+    def _searched(self) -> list[str]:
         rows = zip(map(joined, self.texts), *self.cells.values(), strict=True)
-        return ["\n".join(map(folded, parts)) for parts in rows]
+        return ["\n".join(map(_folded, parts)) for parts in rows]
 
-    def joined_text(self, index: int) -> str:
-        return joined(self.texts[index])
-
-    def number(self, index: int) -> int:
-        return self.table.row_number(self.places[index])
-
-    def typed(self, classes: list[str]) -> dict[str, Any]:
-        """Each class as the file has it, such as a number, unless that would mix types."""
-        typed = {label: self._typed.get(label, label) for label in classes}
-        kinds = set(map(type, typed.values()))
-        return typed if len(kinds) == 1 and kinds <= {int, float, bool} else {label: label for label in classes}
-
-    def _read_labels(self, name: str, limits: Limits) -> None:
-        given = {self.indices[place]: label for place, label in self.corrections.labels.items()}
+    def _read_labels(self, limits: Limits) -> None:
+        given = self.texts.by_row(self.corrections.labels)
         lists = [self._listed(label) for label in given.values()]
         self.several |= any(isinstance(label, list) for label in given.values())
         self._typed = {whole(cell_text(label)): label for label in all_labels(lists)}
-        names = merge_spellings(name, [whole(cell_text(label)) for label in all_labels(lists)])
+        names = merge_spellings(self.table.name, [whole(cell_text(label)) for label in all_labels(lists)])
         self.labels: dict[int, list[str]] = dict(zip(given, regrouped(names, lists), strict=True))
-        check(name, len(set(names)), limits.classes, "classes")
+        check_limit(self.table.name, len(set(names)), limits.classes, "classes")
 
     def _listed(self, label: Any) -> list[Any]:
         if self.several and isinstance(label, str):
@@ -185,116 +160,39 @@ class Sheet:
             notify("no label column", cause)
             return "", None
         is_sure = columns.label or (not self.output.has_answers and _are_labels(column, values, len(self.texts)))
-        return self._name(column) if is_sure else None, fields
+        return choosable(column, self.table) if is_sure else None, fields
 
     def _labels_in(self, fields: Fields) -> dict[int, list[str]]:
-        labels = {row.place: fields.label(row) for row in self.table.rows() if row.place in self.indices}
+        labels = {row.place: fields.label(row) for row in self.texts.table_rows()}
         return {place: list(map(cell_text, all_labels([it]))) for place, it in labels.items() if it is not None}
 
     def _question(self, stop: Note, columns: Columns) -> Question | None:
         """What the page asks where a command would stop."""
         if stop.kind == "several meanings":
             column = columns.choose(self.table, labelled=True, partly=True).label[0]
-            answers = {"It means no label": column.doubtful[0], "It is a class": "blank"}
-            return Question(stop.text, [(it, {"label": self._name(column), "missing": answers[it]}) for it in answers])
+            name, answers = (
+                choosable(column, self.table),
+                {"It means no label": column.doubtful[0], "It is a class": "blank"},
+            )
+            return Question(stop.text, [(it, {"label": name, "missing": answers[it]}) for it in answers])
         if stop.kind == "several label columns":
-            names = [self._name(it) for it in find_fields(self.table) if f"{it.name[:80]!r} (" in stop.text]
+            names = [choosable(it, self.table) for it in find_fields(self.table) if f"{it.name[:80]!r} (" in stop.text]
             return Question(stop.text, [*((f"Use “{it}”", {"label": it}) for it in names), ("None", {"label": ""})])
         return None
 
-    def _ask_about(self, fields: Fields) -> bool:
-        """Whether a column holds labels, unless it would add none."""
+    def _whether_labels(self, fields: Fields) -> Question | None:
+        """A column that would add none is not asked about."""
         labels = [it for place, it in self._labels_in(fields).items() if place not in self.corrections.labels]
-        if labels:
-            name = self._name(fields.choice.label[0])
-            commonest = ", ".join(f"“{shortened(it, 60)}”" for it, _ in Counter(all_labels(labels)).most_common(3))
-            text = (
-                f"Does the column “{name}” hold labels? It has {commonest} and the like. Filled rows: {len(labels):,}."
-            )
-            self.question = Question(text, [("Use it as labels", {"label": name}), ("Leave it", {"label": ""})])
-        return bool(labels)
-
-    def _name(self, field: Field) -> str:
-        return _choosable(field, self.table.header)
+        if not labels:
+            return None
+        name = choosable(fields.choice.label[0], self.table)
+        commonest = ", ".join(f"“{shortened(it, 60)}”" for it, _ in Counter(all_labels(labels)).most_common(3))
+        text = f"Does the column “{name}” hold labels? It has {commonest} and the like. Filled rows: {len(labels):,}."
+        return Question(text, [("Use it as labels", {"label": name}), ("Leave it", {"label": ""})])
 
 
-def choices(name: str, content: bytes, reading: Reading, limits: Limits) -> dict[str, list[str]]:
-    """The sheets and columns that a visitor can choose among, as far as the file can be read."""
-    found: dict[str, list[str]] = {"sheets": [], "columns": []}
-    with suppress(CalamineError):
-        found["sheets"] = CalamineWorkbook.from_filelike(BytesIO(content)).sheet_names
-    with suppress(ValueError), listening(lambda _: None):
-        table = Output(_read(name, content, reading, limits)).own
-        found["columns"] = [_choosable(field, table.header) for field in find_fields(table)]
-    return found
-
-
-def read_codebook(name: str, content: bytes, limits: Limits) -> list[Class]:
-    """From a table with a row for each class."""
-    table = _read(name, content, Reading(header=True), limits)
-    wanted = (("label", "class", "code", "name", "category"), ("description", "definition"), ("key",))
-    positions = [next((at for it in names for at in matches(table.header, it)), None) for names in wanted]
-    if positions[0] is None:
-        raise ValueError(f"{name} needs a header with the column “label”, and may have “description” and “key”.")
-    check(name, table.size, limits.classes, "classes")
-    classes = []
-    for row in table.rows():
-        label, description, key = ("" if at is None else whole(cell_text(row.cells[at])).strip() for at in positions)
-        check(table.where(row), len(description), DESCRIPTION_CHARACTERS, "characters")
-        if description and not label:
-            raise ValueError(f"{table.where(row)}: this description has no label.")
-        if label:
-            classes.append(Class(label, "codebook", key if key in set(KEYS) else "", description))
-    return classes
-
-
-def whole(text: str) -> str:
-    """Without the lone surrogates that JSON can hold, and SQLite cannot."""
-    return text.encode(errors="replace").decode()
-
-
-def stem(name: str) -> str:
-    return _ENDING.sub("", name, count=1)
-
-
-def _read(name: str, content: bytes, reading: Reading, limits: Limits) -> Table:
-    """Only the ending of a visitor's `name` gets into a path, and the path gets into no message.
-
-    Columns are chosen from the table as it is read, so their names must not change how it is read.
-    """
-    check_file(name, content, limits)
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "file" + name[len(stem(name)) :])).write_bytes(content)
-        notes: list[Note] = []
-        try:
-            with listening(notes.append):
-                table = read_with_records(path, reading.columns._replace(text=(), label=()), reading.sheet)
-        except InputError as error:
-            raise InputError(*(part.replace(str(path), name) for part in error.note)) from None
-        except ValueError as error:
-            raise ValueError(str(error).replace(str(path), name)) from None
-    for note in notes:
-        notify(*(part.replace(str(path), name) for part in note))
-    check(name, table.size, limits.rows, "rows")
-    check(name, len(table.columns), limits.columns, "columns")
-    return replace(table, name=name)
-
-
-def _remembered(table: Table) -> tuple[dict[str, str], bool]:
-    """The classes' keys by their names, and whether a row may have several labels, as a download's record has them."""
-    positions = [position for position, column in enumerate(table.columns) if holds_records(column)]
-    cells = (row.cells[at] for at in positions[::-1] for row in table.rows() if "&keys=" in str(row.cells[at]))
-    record = read_record(next(cells, None))
-    keys = {}
-    with suppress(ValueError, TypeError):  # A spreadsheet may have changed it.
-        names = map(str.strip, json.loads(record.get("keys", "")))
-        keys = {whole(name): key for key, name in zip(KEYS, names, strict=True) if name}
-    return keys, "several" in record
-
-
-def _choosable(field: Field, header: list[str]) -> str:
-    """Its name, or its number where the name would not find it."""
-    return field.name if field.name.strip() and header.count(field.name) < 2 else str(field.number)
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKD", text.replace("\u00b4", "'")).casefold().translate(_PLAIN).split())
 
 
 def _count_unscored(table: Table) -> int:
@@ -307,9 +205,8 @@ def _count_unscored(table: Table) -> int:
         filled = {name for name, position in older.positions.items() if not is_blank(row.cells[position])}
         count += "prediction" in filled and ("confidence" not in filled or "review" in filled)
     if not count:
-        notify(
-            "unrecorded predictions", f"{table.name} has predictions with no record, which are not used.", HOW_TO_MARK
-        )
+        cause = f"{table.name} has predictions with no record, which are not used."
+        notify("unrecorded predictions", cause, HOW_TO_MARK)
     return count
 
 

@@ -9,22 +9,26 @@ from ..evaluation.sampling import FEWEST
 from ..tables.cells import shortened
 from .codebook import Class, Label
 from .downloads import formats
-from .forecast import Estimates, Forecast
-from .listing import basis, shown_cell
+from .labels import Labels
+from .listing import CELL_WIDTH
+from .pile import Estimates, Forecast
+from .uploads import Reading
 from .work import Work
 from .workfile import Step
 
 _SHOWN_CHARACTERS, _NOTES = 5000, 8
+_LIKELIEST = 6  # the classes that are shown for each row
 
 Json = dict[str, Any]
 
 
 def view(work: Work, places: Iterable[int], tab: str) -> Json:
     """Guesses and figures are those of the last labels that were learned, until the stage is "ready"."""
-    known = {"name": work.name, "revision": work.settings["revision"], "reading": asdict(work.reading)}
+    settings = work.settings
+    known = {"name": work.name, "revision": settings.revision, "reading": asdict(Reading(**settings.reading))}
     if work.problem:
         return known | {"problem": work.problem}
-    sheet, labels, pile = work.sheet, work.labels, work.pile
+    sheet, labels, pile, offer = work.sheet, work.labels, work.pile, work.offer()
     progress = pile.progress  # It is read first, so that what follows is no older than it says.
     is_stuck = progress.stage in ("failed", "paused")  # Figures of older labels would then stay.
     forecast, estimates = (None, None) if is_stuck or not pile.forecast else (pile.forecast, pile.estimates)
@@ -34,40 +38,40 @@ def view(work: Work, places: Iterable[int], tab: str) -> Json:
         "size": work.size,
         "labelled": len(labels.by_row),
         "several": labels.several,
-        "classes": [_class(work, id_, forecast, estimates) for id_ in labels.classes],
-        "canGuess": len(work.task.ids) > 1,
+        "classes": _classes(labels, forecast, estimates),
+        "canGuess": labels.task.can_guess,
         "figures": estimates and _figures(estimates),
-        "classPrior": work.settings.get("class_prior"),
+        "classPrior": settings.class_prior,
         "progress": progress._asdict(),
-        "basis": basis(pile),
-        "steps": {direction: [_effect(work, step) for step in own] for direction, own in steps.items()},
+        "basis": pile.basis,
+        "steps": {direction: [_effect(labels, step) for step in own] for direction, own in steps.items()},
         "token": work.file.last_token(),
         "question": sheet.question and sheet.question._asdict(),
-        "offer": {"name": work.offer_source, "rows": len(work.offer)} if work.offer else None,
-        "unscored": sheet.unscored if work.settings.get("vouched", True) is None else 0,
+        "offer": offer and {"name": offer.source, "rows": len(offer.labels)},
+        "unscored": sheet.unscored if settings.vouched is None else 0,
         "notes": [shortened(note, 2000) for note in [*work.notes[:_NOTES], *pile.notes[:_NOTES]]],
         "formats": formats(work),
         "columns": sheet.columns,
         "shown": list(sheet.filters.items()),
-        "rows": [_row(work, sheet.indices[place]) for place in places if place in sheet.indices],
+        "rows": [_row(work, row) for row in sheet.texts.rows(places)],
     }
 
 
-def _class(work: Work, id_: str, forecast: Forecast | None, estimates: Estimates | None) -> Json:
-    is_estimated = estimates and estimates.shares
-    share = estimates and estimates.shares.get(id_)
-    return work.labels.classes[id_]._asdict() | {
-        "id": id_,
-        "examples": work.labels.sizes[id_],
-        "rows": forecast.counts.get(id_, 0) if forecast and not is_estimated else None,
-        "share": share and share._asdict(),
-    }
+def _classes(labels: Labels, forecast: Forecast | None, estimates: Estimates | None) -> list[Json]:
+    """Each has its estimated `share` or, with no random rows, the number of `rows` that got it."""
+    shares = {id_: share._asdict() for id_, share in estimates.shares.items()} if estimates else {}
+    counts = forecast.task.by_id(forecast.guesses.counts) if forecast and not shares else None
+    return [
+        own._asdict()
+        | {"id": id_, "examples": labels.sizes[id_], "rows": counts and counts.get(id_, 0), "share": shares.get(id_)}
+        for id_, own in labels.classes.items()
+    ]
 
 
 def _figures(estimates: Estimates) -> Json:
     found = estimates.agreement
     return {
-        "checked": estimates.checked,
+        "checked": found.size if found else 0,
         "skipped": estimates.skipped,
         "needed": FEWEST,
         "accuracy": found and found.accuracy._asdict(),
@@ -75,12 +79,13 @@ def _figures(estimates: Estimates) -> Json:
     }
 
 
-def _effect(work: Work, step: Step) -> Json:
+def _effect(labels: Labels, step: Step) -> Json:
     """As `static/pending.js` has one."""
 
     def label(place: int, cell: str | None) -> Label:
-        given = json.loads(cell) if cell else work.sheet.labels.get(work.sheet.indices.get(place, -1))
-        return given and [work.labels.codebook.find(it) or it for it in given]
+        row = labels.sheet.texts.row(place)
+        given = json.loads(cell) if cell else None if row is None else labels.sheet.labels.get(row)
+        return given and [labels.codebook.find(it) or it for it in given]
 
     def entry(cell: str | None) -> Json | None:
         return Class(*json.loads(cell))._asdict() if cell else None
@@ -94,16 +99,17 @@ def _effect(work: Work, step: Step) -> Json:
 
 def _row(work: Work, row: int) -> Json:
     pile, sheet, label = work.pile, work.sheet, work.labels.by_row.get(row)
-    forecast, group, text = pile.forecast, pile.batch.get(row), sheet.texts[row]
+    forecast, group, text = pile.forecast, pile.batch.get(row), sheet.texts.all[row]
+    guessed = forecast if label is None else None
     return {
-        "place": sheet.places[row],
+        "place": sheet.texts.places[row],
         "number": sheet.number(row),
         "texts": [shortened(part, _SHOWN_CHARACTERS) for part in ([text] if isinstance(text, str) else text)],
-        "cells": [(column, shown_cell(cells[row])) for column, cells in sheet.cells.items()],
+        "cells": [(column, shortened(cells[row], CELL_WIDTH)) for column, cells in sheet.cells.items()],
         "label": label,
-        "guess": forecast.guess(row) if forecast and label is None else None,
-        "confidence": float(forecast.guesses.confidence[row]) if forecast and label is None else None,
-        "likeliest": forecast.likeliest(row) if forecast else [],
+        "guess": guessed and guessed.task.ids_of(guessed.guesses.labels.item(row)),
+        "confidence": guessed and guessed.guesses.confidence.item(row),
+        "likeliest": list(forecast.task.by_id(forecast.guesses.likeliest(row, _LIKELIEST))) if forecast else [],
         "looksLike": pile.suspects.get(row),
         "group": group and {"size": group.size, "words": group.words},
     }

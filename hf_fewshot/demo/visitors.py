@@ -17,11 +17,10 @@ from typing import Any, NamedTuple
 
 from ..core.store import EmbeddingStore
 from ..jobs.learner import Learner
-from . import limits
 from .pile import Pile
-from .sheet import whole
+from .uploads import GUEST, OWNER, Limits, whole
 from .work import Work
-from .workfile import WorkFile
+from .workfile import WorkFile, work_files
 
 GUEST_HOURS = 24  # after the last request
 _GUESTS = 200
@@ -33,8 +32,8 @@ class Visitor(NamedTuple):
     is_owner: bool
 
     @property
-    def limits(self) -> limits.Limits:
-        return limits.OWNER if self.is_owner else limits.GUEST
+    def limits(self) -> Limits:
+        return OWNER if self.is_owner else GUEST
 
     @property
     def store(self) -> EmbeddingStore:
@@ -43,23 +42,15 @@ class Visitor(NamedTuple):
     def path(self, file: str) -> Path:
         return self.folder / f"{file}.work"
 
-    def paths(self) -> list[Path]:
-        """The last changed first."""
-        return sorted(self.folder.glob("*.work"), key=lambda path: -path.stat().st_mtime)
-
-    def others(self, work: Work) -> list[Path]:
-        return [path for path in self.paths() if path != work.file.path]
-
     def files(self) -> list[dict[str, Any]]:
-        """One that cannot be opened says why, and does not hide the others."""
+        """The last changed first. One that cannot be opened says why, and does not hide the others."""
         found = []
-        for path in self.paths():
+        for path, changed in work_files(self.folder).items():
             try:
-                file = WorkFile(path)
-                details = {"name": file.name, "labels": sum(file.settings().get("labelled", {}).values())}
+                details = {"name": WorkFile(path).name, "labels": sum(WorkFile(path).settings().labelled.values())}
             except (ValueError, OSError) as error:
                 details = {"name": path.name, "problem": str(error)}
-            found.append({"id": path.stem, "changed": path.stat().st_mtime, **details})
+            found.append({"id": path.stem, "changed": changed / 1e9, **details})
         return found
 
 
@@ -75,18 +66,18 @@ class Visitors:
     def find(self, key: str) -> Visitor:
         if self.owner_key and secrets.compare_digest(key.encode(), self.owner_key.encode()):
             return Visitor(self.folder / "owner", True)
+        folder = self._guests / hashlib.sha256(key.encode()).hexdigest()[:32]
         with suppress(FileNotFoundError):
-            os.utime(folder := self._guests / hashlib.sha256(key.encode()).hexdigest()[:32])
+            os.utime(folder)
         return Visitor(folder, False)
 
     def add(self, visitor: Visitor, name: str, content: bytes) -> str:
         """The id of the work on this file. A file that was loaded before has its old one, and so its labels."""
-        file, name = hashlib.sha256(content).hexdigest()[:16], whole(name)
-        limits.check_file(name, content, visitor.limits)
+        file = hashlib.sha256(content).hexdigest()[:16]
         with self._opening:
-            if not (path := visitor.path(file)).exists():
+            if not visitor.path(file).exists():
                 self._make_room(visitor)
-                WorkFile.create(path, name, content)
+                WorkFile.create(visitor.path(file), whole(name), content)
                 try:
                     self.open(visitor, file)
                 except ValueError:
@@ -95,33 +86,23 @@ class Visitors:
         return file
 
     def open(self, visitor: Visitor, file: str) -> Work:
-        """Files that have not been used for longest leave the memory, and open again when they are asked for."""
-        if not (path := visitor.path(file)).exists():
+        path = visitor.path(file)
+        if not path.exists():
             raise FileNotFoundError(path)
-        if work := self._recall(path):
-            return work
-        with self._opening:
-            if work := self._recall(path):
-                return work
-            work = Work(WorkFile(path), visitor.limits, partial(Pile, learner=self._learner, store=visitor.store))
-            with self._lock:
-                self._open[path] = work
-                while len(self._open) > 1 and sum(max(it.size, _LEAST_ROWS) for it in self._open.values()) > _OPEN_ROWS:
-                    self._open.popitem(last=False)[1].close()
-            return work
+        return self._recall(path) or self._load(visitor, path)
 
     def delete(self, visitor: Visitor, file: str) -> None:
         """The embeddings of a visitor's texts go with the last file."""
         with self._opening:
             self._close(visitor.path(file))
             visitor.path(file).unlink(missing_ok=True)
-            if not visitor.paths():
+            if not work_files(visitor.folder):
                 shutil.rmtree(visitor.folder, ignore_errors=True)
 
     def hand_over(self, guest: Visitor, owner: Visitor) -> None:
         """For an owner who began as a guest. Where both have the same file, both are kept."""
         with self._opening:
-            for path in guest.paths() if guest != owner else ():
+            for path in work_files(guest.folder) if guest != owner else ():
                 self._close(path)
                 owner.folder.mkdir(0o700, exist_ok=True)
                 path.rename(owner.path(secrets.token_hex(8) if owner.path(path.stem).exists() else path.stem))
@@ -143,6 +124,17 @@ class Visitors:
                 self._open.move_to_end(path)
             return self._open.get(path)
 
+    def _load(self, visitor: Visitor, path: Path) -> Work:
+        """Files that have not been used for longest leave the memory, and open again when they are asked for."""
+        with self._opening:
+            new_pile = partial(Pile, learner=self._learner, store=visitor.store)
+            work = self._recall(path) or Work(WorkFile(path), visitor.limits, new_pile)
+            with self._lock:
+                self._open[path] = work
+                while len(self._open) > 1 and sum(max(it.size, _LEAST_ROWS) for it in self._open.values()) > _OPEN_ROWS:
+                    self._open.popitem(last=False)[1].close()
+            return work
+
     def _close(self, *paths: Path) -> None:
         with self._lock:
             works = [self._open.pop(path) for path in paths if path in self._open]
@@ -152,7 +144,7 @@ class Visitors:
             work.pile.join()
 
     def _make_room(self, visitor: Visitor) -> None:
-        if len(visitor.paths()) >= visitor.limits.files:
+        if len(work_files(visitor.folder)) >= visitor.limits.files:
             raise ValueError(f"You have {visitor.limits.files} files here, this page's limit. Delete one first.")
         if not visitor.is_owner and not visitor.folder.exists() and len(list(self._guests.iterdir())) >= _GUESTS:
             self.expire(hours=1, most=1)

@@ -6,8 +6,9 @@ It is a saved format. A change to it raises `VERSION`, migrates older files, and
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, fields
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -19,7 +20,6 @@ from .migrations import MIGRATIONS
 VERSION = 2
 _HISTORY, _REQUESTS = 200, 10_000  # the last ones, which are kept
 _STEPS, _EFFECT_CHARACTERS = 50, 2000  # that a browser is told of, so that it can show an undo by itself
-_OWN_LABELS = "own_labels"  # a setting that is too large to be read with the others
 _SCHEMA = f"""
 PRAGMA user_version = {VERSION};
 CREATE TABLE source (name TEXT NOT NULL, content BLOB NOT NULL);
@@ -38,6 +38,25 @@ _NEXT = {
     "undo": "FROM history WHERE sheet = ? AND tab IN (?, '') AND NOT undone ORDER BY id DESC",
     "redo": "FROM history WHERE sheet = ? AND tab IN (?, '') AND undone ORDER BY id",
 }
+
+
+@dataclass
+class Settings:
+    """As the table `settings` has them, but for "own_labels", which is large. A default is that of older work."""
+
+    revision: int = 0
+    reading: dict[str, Any] = field(default_factory=dict)  # the fields of a `Reading`
+    vouched: bool | None = True  # whether predictions with no record are ours; `None` until the visitor says
+    paused: bool = False
+    class_prior: str | None = None
+    offer: dict[str, Any] | None = None  # of labels from another file, which only older work stores
+
+    # These are by sheet.
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)  # its last one
+    several: dict[str, bool] = field(default_factory=dict)  # whether a row may have several labels
+    shown: dict[str, list[int]] = field(default_factory=dict)  # the places that were reached as random rows
+    declined: dict[str, list[int]] = field(default_factory=dict)  # the places that get no offer
+    labelled: dict[str, int] = field(default_factory=dict, compare=False)  # how many rows are
 
 
 class Change(NamedTuple):
@@ -61,13 +80,12 @@ class WorkFile:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    @classmethod
-    def create(cls, path: Path, name: str, content: bytes) -> "WorkFile":
+    @staticmethod
+    def create(path: Path, name: str, content: bytes) -> None:
         with staged_file(path) as staged, closing(sqlite3.connect(staged)) as database, database:
             database.executescript(_SCHEMA)
             database.execute("INSERT INTO source VALUES (?, ?)", (name, content))
             _set(database, revision=0, vouched=None)
-        return cls(path)
 
     @property
     def name(self) -> str:
@@ -77,9 +95,9 @@ class WorkFile:
     def content(self) -> bytes:
         return self._select("SELECT content FROM source")[0][0]
 
-    def settings(self) -> dict[str, Any]:
-        rows = self._select("SELECT name, value FROM settings WHERE name != ?", _OWN_LABELS)
-        return {name: json.loads(value) for name, value in rows}
+    def settings(self) -> Settings:
+        stored = dict(self._select("SELECT name, value FROM settings WHERE name != 'own_labels'"))
+        return Settings(**{it.name: json.loads(stored[it.name]) for it in fields(Settings) if it.name in stored})
 
     def labels(self, sheet: str) -> dict[int, Label]:
         rows = self._select("SELECT place, label FROM labels WHERE sheet = ? AND label IS NOT NULL", sheet)
@@ -97,7 +115,7 @@ class WorkFile:
         found: dict[str, list[str] | None] = {}
         for sheet in dict.fromkeys(sheet for sheet, _, _ in rows):
             labels = {text: label for own, text, label in rows if own == sheet}
-            book = Codebook(self.classes(sheet)).covering({it for own in labels.values() for it in own or ()}, (), {})
+            book = Codebook(self.classes(sheet)).covering({it for own in labels.values() for it in own or ()})
             ids = {text: book.resolved(label) for text, label in labels.items()}
             found |= {text: label and [book.entries[id_].name for id_ in label] for text, label in ids.items()}
         return found
@@ -106,19 +124,24 @@ class WorkFile:
         """Those that a sheet came with, by their texts, so that other files can be offered them unread."""
         own = self._own_labels()
         if own.get(sheet, {}) != labels:
-            self.set(**{_OWN_LABELS: own | {sheet: labels}})
+            self.set(own_labels=own | {sheet: labels})
 
-    def keep_classes(self, sheet: str, classes: Mapping[str, Class], dropped: Iterable[str]) -> None:
-        """Those that the sheet came with, so that their keys stay. It is no change that can be undone."""
-        with self._writing() as database:
-            database.executemany("DELETE FROM classes WHERE sheet = ? AND id = ?", [(sheet, id_) for id_ in dropped])
-            rows = [(sheet, id_, json.dumps(entry)) for id_, entry in classes.items()]
-            database.executemany("REPLACE INTO classes VALUES (?, ?, ?)", rows)
+    def keep_up(self, sheet: str, book: Codebook, labelled: int, settings: Settings) -> None:
+        """Store the classes that the sheet came with, so that their keys stay, and its count for the list of files.
 
-    def keep_count(self, labelled: dict[str, int]) -> None:
-        """Of each sheet's labelled rows, for the list of files. It follows from the rest, so it is no new revision."""
-        with self._connected() as database, database:
-            _set(database, labelled=labelled)
+        Neither can be undone. The `settings` that they follow from get the new revision.
+        """
+        saved = self.classes(sheet)
+        dropped = [(sheet, id_) for id_ in saved if id_ not in book.entries]
+        added = [(sheet, id_, json.dumps(entry)) for id_, entry in book.entries.items() if id_ not in saved]
+        if dropped or added:
+            with self._writing() as database:
+                database.executemany("DELETE FROM classes WHERE sheet = ? AND id = ?", dropped)
+                database.executemany("REPLACE INTO classes VALUES (?, ?, ?)", added)
+            settings.revision += 1
+        if settings.labelled.get(sheet, 0) != labelled:
+            with suppress(OSError), self._connected() as database, database:  # A full disk can still be read.
+                _set(database, labelled=settings.labelled | {sheet: labelled})
 
     def labelled_sheets(self) -> list[str]:
         """Those in which the visitor has changed a label or a class."""
@@ -145,27 +168,21 @@ class WorkFile:
             _set(database, **settings)
 
     def apply(self, change: Change, tab: str, token: str | None = None) -> None:
-        sheet, values = change.sheet, {place: label for place, (_, label) in change.labels.items()}
+        sheet = change.sheet
+        values = {"labels": {place: label for place, (_, label) in change.labels.items()}, "classes": change.classes}
         with self._writing(token) as database:
             database.executemany(
                 "INSERT INTO labels VALUES (?, ?, ?, NULL) "
                 "ON CONFLICT (sheet, place) DO UPDATE SET text = excluded.text",
                 [(sheet, place, text) for place, (text, _) in change.labels.items()],
             )
-            effect: dict[str, list[Any]] = {
-                "labels": [(at, _cell(database, "labels", sheet, at), json.dumps(it)) for at, it in values.items()],
-                "classes": [
-                    (at, _cell(database, "classes", sheet, at), json.dumps(it)) for at, it in change.classes.items()
-                ],
-            }
+            effect = {table: _cells(database, table, sheet, values[table]) for table in _CELLS}
             _carry_out(database, sheet, effect, "redo")
             # After a change to the classes, redoing another tab's could merge two of them into each other.
             database.execute("DELETE FROM history WHERE undone AND (tab IN (?, '') OR ?)", (tab, bool(change.classes)))
-            row = (change.summary, json.dumps(effect), sheet, tab)
             insert = "INSERT INTO history (summary, effect, sheet, tab, undone) VALUES (?, ?, ?, ?, 0)"
-            database.execute(
-                "DELETE FROM history WHERE id <= ? - ?", (database.execute(insert, row).lastrowid, _HISTORY)
-            )
+            last = database.execute(insert, (change.summary, json.dumps(effect), sheet, tab)).lastrowid
+            database.execute("DELETE FROM history WHERE id <= ? - ?", (last, _HISTORY))
 
     def step(self, sheet: str, tab: str, direction: str, token: str) -> None:
         """Undo or redo that tab's next change, if there is one."""
@@ -181,7 +198,7 @@ class WorkFile:
         raise ValueError(f"Cannot {direction} {summary}: it has been changed in another tab since.")
 
     def _own_labels(self) -> dict[str, dict[str, list[str]]]:
-        rows = self._select("SELECT value FROM settings WHERE name = ?", _OWN_LABELS)
+        rows = self._select("SELECT value FROM settings WHERE name = 'own_labels'")
         return json.loads(rows[0][0]) if rows else {}
 
     def _select(self, query: str, *values: Any) -> list[Any]:
@@ -216,6 +233,15 @@ class WorkFile:
             raise ValueError(f"{self.path.name} is damaged: {error}.") from error
 
 
+def work_files(folder: Path) -> dict[Path, int]:
+    """With the nanosecond at which each was changed, the last first."""
+    times = {}
+    for path in folder.glob("*.work"):
+        with suppress(FileNotFoundError):  # Another tab has just deleted it.
+            times[path] = path.stat().st_mtime_ns
+    return dict(sorted(times.items(), key=lambda item: -item[1]))
+
+
 def existing_database(path: PurePath) -> str:
     """The address at which SQLite opens a file and never creates it. It has no host, even for a network path."""
     return f"file:{quote(os.fsencode(path), safe='')}?mode=rw"
@@ -238,10 +264,11 @@ def _migrate(database: sqlite3.Connection) -> None:
             database.execute(f"PRAGMA user_version = {version + 1}")
 
 
-def _cell(database: sqlite3.Connection, table: str, sheet: str, at: int | str) -> str | None:
+def _cells(database: sqlite3.Connection, table: str, sheet: str, values: Any) -> list[Any]:
+    """One table's part of the effect of setting these `values`, which are by place or by id."""
     name, value = _CELLS[table]
     query = f"SELECT (SELECT {value} FROM {table} WHERE sheet = ? AND {name} = ?)"
-    return database.execute(query, (sheet, at)).fetchone()[0]
+    return [(at, database.execute(query, (sheet, at)).fetchone()[0], json.dumps(values[at])) for at in values]
 
 
 def _carry_out(database: sqlite3.Connection, sheet: str, effect: dict[str, list[Any]], direction: str) -> bool:

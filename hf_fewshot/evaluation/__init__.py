@@ -1,1 +1,1 @@
-"""The user's report on a fitted classifier: its accuracy, and the examples that need another look."""
+"""The user's reports: on a classifier and its examples, and on a pile from its random rows."""

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..classifier.scores import Outcome
 from ..core.examples import TrainingSet
 from ..core.labels import Target, as_labels
 from ..core.texts import Text
 from ..tables.labels import spelling_key
+from .crossvalidation import HeldOut
 
 _ODDS = 3  # how many times likelier another label must be than the given one
 
@@ -31,16 +31,14 @@ class Repeat(NamedTuple):
     labels: list[Target]  # at those positions
 
 
-def find_suspects(examples: TrainingSet, outcome: Outcome, places: np.ndarray, own: np.ndarray) -> list[Suspect]:
-    """From how the examples at `places` do when they are left out. `own` are the probabilities of their own labels."""
-    chosen, confidence = outcome.chosen.tolil().rows, outcome.confidence
-    odds, suspects = confidence / own.clip(min=1e-30), []
+def find_suspects(found: HeldOut) -> list[Suspect]:
+    """The likeliest first."""
+    examples, chosen, confidence = found.examples, found.outcome.chosen.tolil().rows, found.outcome.confidence
+    odds, suspects = confidence / found.likelihoods.clip(min=1e-30), []
     for row in np.argsort(-odds, kind="stable")[: (odds > _ODDS).sum()]:
-        place, labels = int(places[row]), [examples.classes[column] for column in chosen[row]]
+        place, labels = found.places.item(row), [examples.classes[column] for column in chosen[row]]
         suggestion = labels if examples.multi_label else labels[0]
-        suspects.append(
-            Suspect(place, examples.texts[place], examples.labels[place], suggestion, float(confidence[row]))
-        )
+        suspects.append(Suspect(place, examples.texts[place], examples.labels[place], suggestion, confidence.item(row)))
     return suspects
 
 

@@ -1,11 +1,13 @@
 """What a classifier makes of each example when it has learned from the others."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..classifier.scores import Outcome
 from ..core.classifier import Classifier
+from ..core.examples import TrainingSet
 from ..core.heads.calibration import held_out_probabilities
 from ..core.heads.evidence import Evidence
 from ..core.heads.folds import folds
@@ -16,11 +18,20 @@ _PART_SIZE = 256
 Fold = tuple[np.ndarray, Evidence]  # the rows that are held out, and the evidence without them
 
 
-def held_out(classifier: Classifier) -> tuple[Outcome, np.ndarray, np.ndarray] | None:
-    """The outcome for the examples that can be left out, their places, and the probability of each one's own label."""
+class HeldOut(NamedTuple):
+    """How the examples that can be left out do then."""
+
+    examples: TrainingSet
+    places: np.ndarray  # among those
+    outcome: Outcome
+    likelihoods: np.ndarray  # of their own labels
+
+
+def held_out(classifier: Classifier) -> HeldOut | None:
     examples = classifier.embedded_examples("Cross-validation")
     evidence, likelihoods = examples.evidence, list[np.ndarray]()
-    if not (parts := list(folds(evidence, examples.folds, _MOST_ROWS))):
+    parts = list(folds(evidence, examples.folds, _MOST_ROWS))
+    if not parts:
         return None
 
     def probabilities() -> Iterator[np.ndarray]:
@@ -31,11 +42,13 @@ def held_out(classifier: Classifier) -> tuple[Outcome, np.ndarray, np.ndarray] |
     rows = np.concatenate([held for held, _ in parts])
     classes = examples.training_set.classes
     outcome = Outcome.of(classes, evidence.members.select(rows), probabilities(), classifier.head)
-    return outcome, examples.places[rows], np.concatenate(likelihoods)
+    return HeldOut(examples.training_set, examples.places[rows], outcome, np.concatenate(likelihoods))
 
 
 def learning_curve(classifier: Classifier) -> dict[int, float]:
     """The cross-validated accuracy with at most 1, 2, 4 and so on examples a class, up to all that a fold has."""
+    if classifier.encoder.config.tuned or classifier.encoder.trains_on_examples:  # Each fit would take too long.
+        return {}
     examples = classifier.embedded_examples("Cross-validation")
     parts, head = list(folds(examples.evidence, examples.folds, _CURVE_ROWS)), classifier.head
     most = max((int(rest.examples.sizes().max()) for _, rest in parts), default=0)

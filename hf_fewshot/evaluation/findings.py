@@ -1,14 +1,17 @@
-"""The figures and lists that a report is made of."""
+"""The figures and lists that a report is made of, and their tables as the terminal and the page both show them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from statistics import harmonic_mean
+from typing import Any, NamedTuple
 
 from ..core.labels import Label, Target
 from ..core.texts import Text
 from .agreement import Confusion
 from .audit import Repeat, Suspect
-from .rendering import accuracy_in_words
+from .rendering import accuracy_in_words, percent, shown
 
+FIRST_ROWS = 10  # of a table, which are seen at once
 _NAMED = 10  # classes in a sentence
 
 
@@ -66,3 +69,53 @@ class Findings:
         names = ", ".join(map(repr, self.untested[:_NAMED])) + ", ..." * (len(self.untested) > _NAMED)
         cause = "a class needs two different examples to be tested" if self.cross_validated else "no test text has them"
         return f"{summary} It leaves out {len(self.untested):,} of {len(self.classes):,} classes ({names}): {cause}."
+
+
+class Section(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: list[list[str]]
+
+
+def sections(
+    report: Findings, most: int, example_rows: Sequence[int] | None, test_rows: Sequence[int] | None
+) -> dict[str, Section]:
+    """Those that have rows, the most useful first. All the classes are shown, and of other lists the first `most`."""
+
+    def section(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]], most: int = most) -> Section:
+        title += f" (the first {most} of {len(rows):,})" if len(rows) > most else ""
+        return Section(title, header, [list(map(shown, row)) for row in rows[:most]])
+
+    example, example_number = ("position", int) if example_rows is None else ("row", list(example_rows).__getitem__)
+    test, test_number = ("position", int) if test_rows is None else ("row", list(test_rows).__getitem__)
+    weakest_first = sorted(report.classes, key=_strength)
+    classes = [(it.label, percent(it.precision), percent(it.recall), it.size) for it in weakest_first]
+    suspects = [(example_number(at), *cells, percent(confidence)) for at, *cells, confidence in report.suspects]
+    mistakes = [(test_number(at), *cells, percent(confidence)) for at, *cells, confidence in report.mistakes]
+    repeats = [
+        (list(map(example_number, it.positions)), it.text, " / ".join(dict.fromkeys(map(shown, it.labels))))
+        for it in report.repeats
+    ]
+    coverage = [(limit, percent(share), percent(accuracy)) for limit, share, accuracy in report.coverage]
+    scores = ["class", "precision", "recall", "texts"]
+    found = {
+        "weakest": section("Classes, the weakest first", scores, classes[:FIRST_ROWS]),
+        "confusions": section("Most confused", ["class", "taken for", "texts"], report.confusions),
+        "suspects": section(
+            "Examples that look mislabelled", [example, "text", "label", "looks like", "confidence"], suspects
+        ),
+        "repeats": section("Examples that repeat under different labels", [f"{example}s", "text", "labels"], repeats),
+        "mistakes": section("Test texts that were wrong", [test, "text", "label", "taken for", "confidence"], mistakes),
+        "coverage": section(
+            "Leaving doubtful texts for review", ["min. confidence", "share labelled", "accuracy"], coverage
+        ),
+        "others": section("The other classes", scores, classes[FIRST_ROWS:], len(classes)),
+    }
+    return {name: section for name, section in found.items() if section.rows}
+
+
+def _strength(score: ClassScore) -> tuple[float, int]:
+    """By F1, and then the largest first. A class that was neither scored nor given comes last."""
+    if score.precision is None and score.recall is None:
+        return 2, 0
+    return harmonic_mean([score.precision or 0, score.recall or 0]), -score.size

@@ -1,10 +1,11 @@
 """What the reports' pages share. A page has no script and loads nothing, and all that it is given stays text."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..hub.staging import staged_file
 from ..tables.cells import cell_text, shortened
 from .agreement import Agreement
 
@@ -41,11 +42,18 @@ class Matrix(NamedTuple):
 
 def render(template: str, **values: Any) -> str:
     """One of the pages in `templates/`."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     loader = PackageLoader(__package__)
     environment = Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=StrictUndefined)
     environment.filters |= {"shown": shown, "percent": percent, "number": "{:,}".format}
     page = environment.get_template(template).render(values)
     return page.encode(errors="replace").decode()  # A file's text may have half of a surrogate pair.
+
+
+def save_page(page: str, path: Path) -> None:
+    with staged_file(path) as staged:
+        staged.write_text(page, "utf-8")
 
 
 def is_report(content: bytes) -> bool:

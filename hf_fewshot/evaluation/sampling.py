@@ -5,8 +5,7 @@ found by search, or labelled because it was doubtful, joins the sample when its 
 was skipped stays in it. So nothing that a person prefers or avoids decides which rows stand for the others.
 """
 
-from collections import Counter
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Iterator
 from hashlib import blake2b
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -32,11 +31,23 @@ def random_order(texts: Iterable[Text]) -> np.ndarray:
 
     Stored samples rest on this order, so it must never change.
     """
-    copies, ranks = Counter[str](), []
-    for text in map(spelling, texts):
-        copies[text] += 1  # Each copy of a text has its own chance.
-        ranks.append(blake2b(f"{copies[text]} {text}".encode(errors="replace"), digest_size=8).digest())
-    return np.frombuffer(b"".join(ranks), ">u8").argsort(kind="stable")
+    texts = list(texts) if isinstance(texts, Iterator) else texts  # They are read twice, so that none need be held.
+    copies = _copy_numbers(np.fromiter(map(text_key, texts), np.int64))  # Each copy of a text has its own chance.
+    names = (f"{copy} {spelling(text)}".encode(errors="replace") for copy, text in zip(copies, texts, strict=True))
+    ranks = (int.from_bytes(blake2b(name, digest_size=8).digest(), "big") for name in names)
+    return np.fromiter(ranks, np.uint64).argsort(kind="stable")
+
+
+def text_key(text: Text) -> int:
+    """Within one process, it is the same for texts that differ only in case and spaces."""
+    return hash(spelling(text))
+
+
+def _copy_numbers(keys: np.ndarray) -> np.ndarray:
+    """1 where a key comes first, 2 where it comes again, and so on."""
+    by_key, numbers = keys.argsort(kind="stable"), np.empty_like(keys)
+    numbers[by_key] = 1 + np.arange(len(keys)) - keys[by_key].searchsorted(keys[by_key])
+    return numbers
 
 
 def random_sample(order: np.ndarray, labelled: Container[int], shown: Container[int] = ()) -> list[int]:

@@ -1,8 +1,9 @@
 """The report on a pile: its classes' shares, and how well the model agrees with a person. As a page or a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,6 @@ from .grouping import Grouping
 from .rendering import Matrix, accuracy_in_words, render
 from .sampling import FEWEST
 
-COLUMNS = "figure", "group", "class", "taken for", "estimate", "low", "high", "rows", "checked"
 _TYPICAL, _CANDIDATES = 3, 100  # texts of a class, and the rows among which different ones are sought
 
 
@@ -31,13 +31,19 @@ class Part(NamedTuple):
     def share(self, label: Any) -> Interval:
         return Interval._make(count / self.rows for count in self.counts[label])
 
+    def row(self, figure: str, value: Interval | Count | int, label: Any = None, other: Any = None) -> dict[str, Any]:
+        """One of its figures, as a row of the report's table."""
+        estimate, low, high = (value, None, None) if isinstance(value, int) else np.round(value, 6).tolist()
+        subject = {"figure": figure, "group": self.group, "class": label, "taken for": other}
+        return subject | {"estimate": estimate, "low": low, "high": high, "rows": self.rows, "checked": self.checked}
+
 
 @dataclass(frozen=True)
 class SharesReport:
     """`model` is the name of what was fitted to so many `examples`, and `source` that of the pile's file."""
 
     coding: Coding
-    texts: Sequence[Text]
+    texts: Iterable[Text]
     by: Grouping | None = None
     model: str | None = None
     examples: int | None = None
@@ -49,13 +55,13 @@ class SharesReport:
 
     @cached_property
     def whole(self) -> Part:
-        return self._part(None, np.arange(len(self.texts)))
+        return self._part(None, np.arange(len(self.coding.true)))
 
     @cached_property
     def groups(self) -> list[Part]:
         if self.by is None:
             return []
-        rows = group_rows(self.by.groups, len(self.texts))
+        rows = group_rows(self.by.groups, len(self.coding.true))
         return [self._part(name, rows[name]) for name in self.by.names]
 
     @cached_property
@@ -81,7 +87,7 @@ class SharesReport:
 
     def table(self) -> list[dict[str, Any]]:
         """The page's figures, one a row. Shares are from 0 to 1, and a cell that does not apply is `None`."""
-        return [dict(zip(COLUMNS, row, strict=True)) for row in (*self._share_rows(), *self._agreement_rows())]
+        return [*self._share_rows(), *self._agreement_rows()]
 
     def _part(self, group: str | None, rows: np.ndarray) -> Part:
         coding, checked = self.coding, int(self.coding.is_checked[rows].sum())
@@ -90,51 +96,31 @@ class SharesReport:
 
     def _typical_texts(self) -> dict[Any, list[Text]]:
         """Of the rows that were given each class, those of which the model is surest."""
-        coding, found = self.coding, {}
+        coding, surest = self.coding, {}
         for column, label in enumerate(coding.classes):
             rows = np.flatnonzero(np.where(coding.is_labelled, coding.true[:, column], coding.chosen[:, column]))
-            surest = rows[np.argsort(-coding.probabilities[rows, column], kind="stable")[:_CANDIDATES]]
-            found[label] = list({spelling(self.texts[row]): self.texts[row] for row in surest}.values())[:_TYPICAL]
-        return found
+            surest[label] = rows[np.argsort(-coding.probabilities[rows, column], kind="stable")[:_CANDIDATES]].tolist()
+        wanted = set().union(*surest.values())
+        texts = {row: text for row, text in enumerate(self.texts) if row in wanted}
+        different = {label: {spelling(texts[row]): texts[row] for row in rows} for label, rows in surest.items()}
+        return {label: list(own.values())[:_TYPICAL] for label, own in different.items()}
 
-    def _share_rows(self) -> Iterator[tuple[Any, ...]]:
-        for part in (self.whole, *self.groups):
-            for label in self.classes:
-                figures: dict[str, Sequence[Any]] = {}
-                if part.counts:
-                    figures = {"share": _rounded(part.share(label)), "estimated rows": part.counts[label]}
-                figures["rows given the label"] = part.given[label], None, None
-                for name, values in figures.items():
-                    yield name, part.group, label, None, *values, part.rows, part.checked
+    def _share_rows(self) -> Iterator[dict[str, Any]]:
+        for part, label in product([self.whole, *self.groups], self.classes):
+            if part.counts:
+                yield part.row("share", part.share(label), label)
+                yield part.row("estimated rows", part.counts[label], label)
+            yield part.row("rows given the label", part.given[label], label)
 
-    def _agreement_rows(self) -> Iterator[tuple[Any, ...]]:
-        found, sizes = self.agreement, (self.whole.rows, self.whole.checked)
+    def _agreement_rows(self) -> Iterator[dict[str, Any]]:
+        found, row = self.agreement, self.whole.row
         if found is None:
             return
-        figures = [
-            ("accuracy", None, found.accuracy),
-            ("agreement", None, found.observed),
-            ("kappa", None, found.kappa),
-        ]
-        for label, precision, recall, kappa, _ in found.classes:
-            figures += [("precision", label, precision), ("recall", label, recall), ("kappa", label, kappa)]
-        for name, label, interval in figures:
-            if interval:
-                yield name, None, label, None, *_rounded(interval), *sizes
-        for label, taken_for, size in found.confusions:
-            yield "confused rows", None, label, taken_for, size, None, None, *sizes
-        yield "random rows skipped", None, None, None, self.coding.skipped, None, None, *sizes
-        yield (
-            "more random rows to halve the intervals",
-            None,
-            None,
-            None,
-            self.coding.rows_to_halve(),
-            None,
-            None,
-            *sizes,
-        )
-
-
-def _rounded(interval: Interval) -> list[float]:
-    return [round(float(value), 6) for value in interval]
+        overall = {"accuracy": found.accuracy, "agreement": found.observed, "kappa": found.kappa}
+        yield from (row(name, interval) for name, interval in overall.items() if interval)
+        for own in found.classes:
+            figures = {"precision": own.precision, "recall": own.recall, "kappa": own.kappa}
+            yield from (row(name, interval, own.label) for name, interval in figures.items() if interval)
+        yield from (row("confused rows", size, label, taken_for) for label, taken_for, size in found.confusions)
+        yield row("random rows skipped", self.coding.skipped)
+        yield row("more random rows to halve the intervals", self.coding.rows_to_halve())

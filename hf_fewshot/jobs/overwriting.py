@@ -6,12 +6,13 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from ..core.texts import Text
+from ..evaluation.rendering import is_report
 from ..hub.filenames import EXAMPLES_FILE
 from ..hub.staging import whole_checkpoint
 from ..notes import listening
 from ..tables.cells import cell_text
 from ..tables.columns import Columns
-from ..tables.extraction import Text
 from ..tables.outputs import Output, read_output
 from ..tables.record import RECORD, Record, changed_rows, holds_records, read_record, text_checksum
 from ..tables.table import Table
@@ -29,15 +30,14 @@ def check_table_replaceable(path: Path | None, source: Output, jobs: Sequence[Jo
     if not outputs:
         raise _refusal(path, "has no record that hf-fewshot wrote it, and may hold someone's work")
     for output in outputs:
-        for row in changed_rows(output.whole):
-            raise _refusal(path, f"was changed since it was written, first in {output.whole.unit} {row.place}")
+        changed = next(changed_rows(output.whole), None)
+        if changed:
+            raise _refusal(path, f"was changed since it was written, first in {output.whole.unit} {changed.place}")
         if any(record["text"] not in kept for record in _corrected(output)):
             raise _refusal(path, f"holds corrections that {source.whole.name} lacks")
 
 
 def check_report_replaceable(path: Path) -> None:
-    from ..evaluation.rendering import is_report
-
     if path.is_file() and path.stat().st_size and not is_report(path.read_bytes()):
         raise _refusal(path, "is not a report of hf-fewshot, and may hold someone's work")
 
@@ -78,9 +78,8 @@ def _corrected(output: Output) -> Iterator[Record]:
 
 def _outputs_in(path: Path, source: Table) -> Iterator[Output]:
     """The tables of this file that have records. A workbook's other sheets must have come from the `source`."""
-    sheets, given = _sheets(path.read_bytes()) if path.suffix.lower() in (".xlsx", ".xlsm") else {}, {}
-    if source.workbook:
-        given = _sheets(source.workbook.content)
+    sheets = _sheets(path.read_bytes()) if path.suffix.lower() in (".xlsx", ".xlsm") else {}
+    given = _sheets(source.workbook.content) if source.workbook else {}
     for title in sheets or [None]:
         is_copy = title in given and sheets[title] == given[title]
         if is_copy and source.workbook and title != source.workbook.title:

@@ -1,7 +1,7 @@
 """From the tables that a command is given to a job for each question."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import combinations
@@ -17,7 +17,7 @@ from ..tables.outputs import HOW_TO_MARK, Output, random_places, unrecorded_pred
 from ..tables.table import Table
 from .job import Job
 from .learner import Prior
-from .samples import Sample, rows_of, sample_columns, with_marks, with_sample, without_unreached
+from .samples import with_marks, with_random_examples, with_sample, without_unreached
 from .texts import Texts
 
 _NO_RECORD = "has predictions with no record, so corrections cannot be told among them."
@@ -45,45 +45,40 @@ class Inputs(NamedTuple):
         return bool(self.examples or self.named.names or self.texts.has_answers or _has_labels(*self.label_source))
 
 
-def read_jobs(inputs: Inputs, separate: bool | None) -> dict[str, Job]:
-    """By the names of their label columns if those are `separate` questions. Otherwise there is one, with no name."""
+def read_jobs(inputs: Inputs, separate: bool | None) -> list[Job]:
+    """Those of a table that is to be labelled: one for each label column if they are `separate` questions."""
     questions = _questions(*inputs.label_source, separate)
-    if not questions:
-        return {"": read_job(inputs)}
-    if inputs.named.names or isinstance(inputs.prior, dict):
+    if questions and (inputs.named.names or isinstance(inputs.prior, dict)):
         raise ValueError("--class, --descriptions and given shares are for one label column at a time.")
-    return {
-        name: read_job(inputs._replace(columns=inputs.columns._replace(label=(column,))), prefix=f"{name}_")
+    jobs = [
+        read_job(inputs._replace(columns=inputs.columns._replace(label=(column,))), prefix=f"{name}_")
         for name, column in questions.items()
-    }
+    ] or [read_job(inputs)]
+    for job in jobs:
+        check_rows_are_left(job)
+    check_unrecorded_predictions(jobs[0])
+    return jobs
 
 
 def read_job(inputs: Inputs, prefix: str = "", may_be_unlabelled: bool = False) -> Job:
     """With all that the sheets say: labels, corrections, and which rows were drawn at random."""
     if (inputs.samples or may_be_unlabelled) and not inputs.has_labels:
-        job = replace(read_pile(inputs.texts, inputs.columns, prefix), prior=inputs.prior)
+        job = read_pile(inputs.texts, inputs.columns, prefix)
     else:
         job = _read_labelled(inputs, prefix)
-    job = replace(job, shown=frozenset(job.texts.by_row(dict.fromkeys(random_places(inputs.texts)))))
+    job = replace(job, prior=inputs.prior, shown=frozenset(job.texts.rows(random_places(inputs.texts))))
     if inputs.examples:
         job = with_marks(job, inputs.examples, inputs.label_source[1])
     if inputs.are_random and not inputs.samples:
-        job = replace(job, sampled=frozenset(_example_rows(job, inputs.examples)))
+        job = with_random_examples(job, inputs.examples)
     for sheet in inputs.samples:
-        job = with_sample(job, Sample.read(sheet, sample_columns(sheet, inputs.columns, job)), inputs.are_random)
+        job = with_sample(job, sheet, inputs.columns, inputs.are_random)
     return without_unreached(job)
 
 
-def _example_rows(job: Job, examples: Output | None) -> Iterable[int]:
-    """Those of the examples' table, or of the label column. Corrections are never random, so they are left out."""
-    if examples:
-        return rows_of(job, job.corrections.others.texts, examples.own.name)
-    return job.labels.keys() & job.texts.by_row(job.corrections.in_column).keys()
-
-
 def _read_labelled(inputs: Inputs, prefix: str) -> Job:
-    source, given, columns, named, prior, samples, _ = inputs
-    others, fewest_classes = None, 1 if named.names or samples else 2
+    source, given, columns, named = inputs.texts, inputs.examples, inputs.columns, inputs.named
+    others, fewest_classes = None, 1 if named.names or inputs.samples else 2
     if given:
         others, _ = read_examples(given, inputs.label_source[1], fewest_classes=fewest_classes)
         columns = columns.within(source.own, given.own)
@@ -91,7 +86,7 @@ def _read_labelled(inputs: Inputs, prefix: str) -> Job:
     else:
         with _advising_one_sheet():
             fields = _own_fields(source, columns, named)
-    corrections, texts = Corrections(source, fields, columns, others, named.names, prefix), Texts.of(fields)
+    corrections, texts = Corrections(source, fields, columns, others, named.names, prefix), Texts(fields)
     if corrections.column_counts and not corrections.block:
         with _advising_one_sheet():
             examples = fields.examples(limited=True, fewest_classes=fewest_classes)
@@ -105,13 +100,13 @@ def _read_labelled(inputs: Inputs, prefix: str) -> Job:
     first_own = len(examples.texts) - len(corrections.labels)
     labels = dict(zip(corrections.labels, examples.labels[first_own:], strict=True))
     others = Examples(examples.texts[:first_own], examples.labels[:first_own])
-    return Job(corrections, texts, texts.by_row(labels), others, named, prior)
+    return Job(corrections, texts, texts.by_row(labels), others, named)
 
 
 def read_pile(source: Output, columns: Columns, prefix: str = "") -> Job:
     """A table from which nothing is learned. Its corrections are kept."""
-    fields = Fields(source.own, columns, labelled=False)
-    corrections, texts = Corrections(source, fields, columns, Examples([], []), prefix=prefix), Texts.of(fields)
+    texts = Texts.read(source.own, columns)
+    corrections = Corrections(source, texts.fields, columns, Examples([], []), prefix=prefix)
     _note_corrections(corrections, texts)
     return Job(corrections, texts, texts.by_row(corrections.labels))
 
@@ -129,10 +124,9 @@ def _note_corrections(corrections: Corrections, texts: Texts) -> None:
 
 
 def check_rows_are_left(job: Job) -> None:
-    table = job.corrections
-    if table.column_counts and not table.block and len(table.labels) == len(job.texts):
-        name = table.output.own.name
-        raise ValueError(f"Every text of {name} has a label already. {_ONE_SHEET} See also --label-column.")
+    said = job.corrections
+    if said.column_counts and not said.block and len(said.labels) == len(job.texts):
+        raise ValueError(f"Every text of {job.table.name} has a label already. {_ONE_SHEET} See also --label-column.")
 
 
 def check_is_ours(texts: Output) -> None:
@@ -145,8 +139,7 @@ def check_is_ours(texts: Output) -> None:
 
 def check_unrecorded_predictions(job: Job) -> None:
     """They are left alone. But if they look just like ours, corrections are likely to be lost among them."""
-    table = job.corrections.output.own
-    older = unrecorded_predictions(table)
+    table, older = job.table, unrecorded_predictions(job.table)
     if older is None or job.corrections.output.has_answers:
         return
     predictions, confidences = (table.columns[older.positions[name]] for name in ("prediction", "confidence"))

@@ -4,67 +4,40 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..core.texts import Text, joined
+from ..evaluation.sampling import text_key
 from ..notes import listening, notify
 from ..tables.cells import shortened
 from ..tables.columns import Columns, matches
 from ..tables.corrections import read_examples
-from ..tables.extraction import Examples, Fields
+from ..tables.extraction import Examples
 from ..tables.labels import joined_labels
 from ..tables.outputs import Output, random_places
 from .job import Job
-from .texts import Texts, text_key
+from .texts import Texts
 
 _CHANCE = 0.001
 _ADVICE = "A sample must be drawn from these very texts. Give other labelled rows as --examples."
 
 
-class Sample(NamedTuple):
-    """A sheet with some rows of a pile. Each list has an entry for each of them."""
-
-    name: str
-    texts: list[Text]
-    labels: list[Any]  # `None` for none
-    is_marked: list[bool]  # by us, as a random row
-    is_ours: bool  # Otherwise the user chose the rows.
-
-    @classmethod
-    def read(cls, sheet: Output, columns: Columns) -> "Sample":
-        examples, numbers = read_examples(sheet, columns, fewest_classes=1)
-        labels, marked = dict(zip(numbers, examples.labels, strict=True)), random_places(sheet)
-        texts = _texts(sheet, columns)
-        in_order = [labels.get(sheet.own.row_number(place)) for place in texts.places]
-        return cls(sheet.own.name, list(texts), in_order, [it in marked for it in texts.places], bool(sheet.blocks))
-
-
-def sample_columns(sheet: Output, columns: Columns, job: Job) -> Columns:
-    """Those of the job's table, as far as the sheet has them. One of several questions must have its own."""
-
-    def present(*choices: Sequence[str]) -> tuple[str, ...]:
-        return next((tuple(it) for it in choices if it and all(matches(sheet.own.header, name) for name in it)), ())
-
-    table = job.corrections
-    columns = columns.within(sheet.own, table.output.own)
-    text = present([field.name for field in table.fields.choice.text]) or columns.text
-    label = columns.label if table.prefix else present(columns.label, [field.name for field in table.column])
-    return columns._replace(text=text, label=label)
-
-
-def with_sample(job: Job, sample: Sample, is_random: bool = False) -> Job:
+def with_sample(job: Job, sheet: Output, columns: Columns, is_random: bool) -> Job:
     """Its labels become those of the table's rows. Unless we wrote it, the user is taken to have drawn it at random."""
-    rows = rows_of(job, sample.texts, sample.name)
-    given = {row: label for row, label in zip(rows, sample.labels, strict=True) if label is not None}
-    marked = [text for text, is_marked in zip(sample.texts, sample.is_marked, strict=True) if is_marked]
-    marked = marked or job.texts.at(dict.fromkeys(_drawn_by_us(job, set(rows))))
-    job = _with_labels(job, given, sample.name)
+    name, columns = sheet.own.name, _sample_columns(job, sheet, columns)
+    examples, numbers = read_examples(sheet, columns, fewest_classes=1)
+    labels, texts = dict(zip(numbers, examples.labels, strict=True)), _texts(sheet, columns)
+    rows = _rows_of(job, list(texts), name)
+    in_sheet = zip(rows, map(sheet.own.row_number, texts.places), strict=True)
+    given = {row: labels[number] for row, number in in_sheet if number in labels}
+    marked = _marked(sheet, texts) or job.texts.at(set(_drawn_by_us(job, set(rows))))
+    job = _with_labels(job, given, name)
     if marked:
         return _with_shown(job, marked)
-    if sample.is_ours and not is_random:
-        cause = f"{sample.name} has no rows that were drawn at random, so it only teaches."
+    if sheet.blocks and not is_random:
+        cause = f"{name} has no rows that were drawn at random, so it only teaches."
         notify("not random", cause, "If you drew them at random yourself, give --random-sample.")
         return job
     unreached = takewhile(lambda row: row not in given, reversed(rows))
@@ -73,11 +46,14 @@ def with_sample(job: Job, sample: Sample, is_random: bool = False) -> Job:
 
 def with_marks(job: Job, sheet: Output, columns: Columns) -> Job:
     """The random rows of a sheet of examples. Some of them may have been skipped."""
-    places = random_places(sheet)
-    if not places:
-        return job
-    texts = _texts(sheet, columns)
-    return _with_shown(job, [text for place, text in zip(texts.places, texts, strict=True) if place in places])
+    return _with_shown(job, _marked(sheet, _texts(sheet, columns))) if random_places(sheet) else job
+
+
+def with_random_examples(job: Job, sheet: Output | None) -> Job:
+    """Those of their own sheet, or of the label column. Corrections are never random, so they are left out."""
+    if sheet:
+        return replace(job, sampled=frozenset(_rows_of(job, job.corrections.others.texts, sheet.own.name)))
+    return replace(job, sampled=frozenset(job.labels.keys() & job.texts.rows(job.corrections.in_column)))
 
 
 def without_unreached(job: Job) -> Job:
@@ -87,16 +63,28 @@ def without_unreached(job: Job) -> Job:
     return replace(job, shown=job.shown.difference(unreached))
 
 
-def rows_of(job: Job, texts: list[Text], name: str) -> list[int]:
+def _sample_columns(job: Job, sheet: Output, columns: Columns) -> Columns:
+    """Those of the job's table, as far as the sheet has them. One of several questions must have its own."""
+
+    def present(*choices: Sequence[str]) -> tuple[str, ...]:
+        return next((tuple(it) for it in choices if it and all(matches(sheet.own.header, name) for name in it)), ())
+
+    columns = columns.within(sheet.own, job.table)
+    text = present([field.name for field in job.texts.fields.choice.text]) or columns.text
+    label = columns.label if job.question else present(columns.label, [field.name for field in job.corrections.column])
+    return columns._replace(text=text, label=label)
+
+
+def _rows_of(job: Job, texts: list[Text], name: str) -> list[int]:
     """The row that has each text. Of several copies, each is taken in its turn in the random order."""
     keys, order = list(map(text_key, texts)), job.texts.order
     copies = defaultdict(list)
-    for row in order[np.isin(job.texts.keys[order], keys)].tolist():
+    for row in order[job.texts.copies_of(texts)[order]].tolist():
         copies[job.texts.keys.item(row)].append(row)
     missing = [text for text, key in zip(texts, keys, strict=True) if key not in copies]
     if missing:
         raise ValueError(
-            f"{name} has texts that {job.corrections.output.own.name} lacks: {len(missing):,} of {len(texts):,}, "
+            f"{name} has texts that {job.table.name} lacks: {len(missing):,} of {len(texts):,}, "
             f"such as {shortened(joined(missing[0]), 60)!r}. {_ADVICE}"
         )
     return [copies[key].pop(0) if len(copies[key]) > 1 else copies[key][0] for key in keys]
@@ -111,12 +99,16 @@ def _drawn_by_us(job: Job, rows: set[int]) -> list[int]:
 
 def _texts(sheet: Output, columns: Columns) -> Texts:
     with listening(lambda _: None):  # Its columns have been named already.
-        return Texts.of(Fields(sheet.own, columns, labelled=False))
+        return Texts.read(sheet.own, columns)
+
+
+def _marked(sheet: Output, texts: Texts) -> list[Text]:
+    """Those that its record has as random ones."""
+    return texts.at(set(texts.rows(random_places(sheet))))
 
 
 def _with_shown(job: Job, texts: list[Text]) -> Job:
-    rows = np.flatnonzero(np.isin(job.texts.keys, list(map(text_key, texts))))
-    return replace(job, shown=job.shown.union(rows.tolist()))
+    return replace(job, shown=job.shown.union(np.flatnonzero(job.texts.copies_of(texts)).tolist()))
 
 
 def _with_labels(job: Job, given: dict[int, Any], name: str) -> Job:
@@ -128,6 +120,5 @@ def _with_labels(job: Job, given: dict[int, Any], name: str) -> Job:
     own, new = ({row: next(labels) for row in rows} for rows in (job.labels, given))
     overruled = sum(own.get(row, label) != label for row, label in new.items())
     if overruled:
-        table = job.corrections.output.own.name
-        notify("overruled", f"Rows of {name} that have another label in {table}, which counts: {overruled}.")
+        notify("overruled", f"Rows of {name} that have another label in {job.table.name}, which counts: {overruled}.")
     return replace(job, labels=dict(sorted((new | own).items())), others=kept)

@@ -1,16 +1,18 @@
 """The texts of a table, and what depends on them alone."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.texts import UNLABELLED_SAMPLE, Text, spelling, steady_sample
-from ..evaluation.sampling import random_order
+from ..core.texts import UNLABELLED_SAMPLE, Text, steady_sample
+from ..evaluation.sampling import random_order, text_key
+from ..tables.columns import Columns
 from ..tables.extraction import Fields
+from ..tables.table import Row, Table
 
 Value = TypeVar("Value")
 
@@ -19,27 +21,27 @@ _SPREAD = 200
 
 
 class Texts:
-    """Only rows that have a text count. A `row` is an index among those, and `places` says where each is in the file.
+    """Only rows that have a text count. A `row` is an index among those, and its place is where it is in the file."""
 
-    Each call of `parts` gives the texts anew, some at a time, so they need not fit in the memory.
-    """
+    def __init__(self, fields: Fields, places: list[int] | None = None) -> None:
+        self.fields, self.table = fields, fields.table
+        self.places = places or [row.place for row in self.table.rows() if fields.text(row)]
 
-    def __init__(self, places: list[int], parts: Callable[[], Iterable[list[Text]]]) -> None:
-        self.places, self.parts = places, parts
-
-    @classmethod
-    def of(cls, fields: Fields) -> "Texts":
-        def parts() -> Iterator[list[Text]]:
-            for chunk in fields.table.chunks():
-                yield list(filter(None, map(fields.text, chunk)))
-
-        return cls([row.place for row in fields.table.rows() if fields.text(row)], parts)
+    @staticmethod
+    def read(table: Table, columns: Columns, beside: Table | None = None) -> "Texts":
+        """With no regard to labels. Some of the `columns` may be meant for the table `beside` it."""
+        return Texts(Fields(table, columns.within(table, beside or table), labelled=False))
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __iter__(self) -> Iterator[Text]:
         return chain.from_iterable(self.parts())
+
+    def parts(self) -> Iterator[list[Text]]:
+        """Some at a time, so that they need not fit in the memory."""
+        for chunk in self.table.chunks():
+            yield list(filter(None, map(self.fields.text, chunk)))
 
     def at(self, rows: Collection[int]) -> list[Text]:
         found = {row: text for row, text in enumerate(self) if row in rows} if rows else {}
@@ -49,8 +51,24 @@ class Texts:
         row = bisect_left(self.places, place)
         return row if self.places[row : row + 1] == [place] else None
 
+    def rows(self, places: Iterable[int]) -> list[int]:
+        """Of those that have a text."""
+        return [row for row in map(self.row, places) if row is not None]
+
     def by_row(self, by_place: Mapping[int, Value]) -> dict[int, Value]:
-        return {row: by_place[place] for row, place in enumerate(self.places) if place in by_place}
+        return {row: by_place[self.places[row]] for row in self.rows(sorted(by_place))}
+
+    def table_rows(self) -> Iterator[Row]:
+        return (row for row in self.table.rows() if self.row(row.place) is not None)
+
+    def cells(self, column: str) -> list[Any]:
+        """Each row's, in the column of this name or number."""
+        (found,) = Columns(text=(column,)).choose(self.table, labelled=False).text
+        return list(map(found.cell, self.table_rows()))
+
+    def copies_of(self, texts: Iterable[Text]) -> np.ndarray:
+        """Whether each row has one of these, in any case and spacing."""
+        return np.isin(self.keys, list(map(text_key, texts)))
 
     def spread(self) -> list[Text]:
         """A few from all over the table, which tell its language."""
@@ -73,8 +91,3 @@ class Texts:
     def keys(self) -> np.ndarray:
         """The `text_key` of each row."""
         return np.fromiter(map(text_key, self), np.int64, len(self))
-
-
-def text_key(text: Text) -> int:
-    """Within one process, it is the same for texts that differ only in case and spaces."""
-    return hash(spelling(text))

@@ -12,7 +12,6 @@ from fastapi.responses import JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException as AnyHTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core.answers import OPTIONS, Query
 from ..core.embedding import check_pairs
@@ -20,6 +19,7 @@ from ..core.labelling import Labeller
 from ..core.texts import Text
 from ..notes import InputError
 from .batching import Batcher, QueueFullError
+from .listening import SizeLimit
 
 _INPUTS = 'inputs must be a text, a pair ["first", "second"], or a batch of either: [["one text"], ["another"]].'
 _OPTIONS = f"Options go beside inputs, or in parameters: {', '.join(OPTIONS)}."
@@ -167,22 +167,3 @@ async def _refusal(_: Request, error: Any) -> JSONResponse:
         error = HTTPException(422, f"The body must be JSON, sent as application/json, with the key inputs. {_INPUTS}")
     body = {"error": error.detail, "error_type": _ERROR_TYPES.get(error.status_code, "Validation")}
     return JSONResponse(body, error.status_code, error.headers)
-
-
-class SizeLimit:
-    """Stops reading a body at the limit, whether or not the request says how long it is."""
-
-    def __init__(self, app: ASGIApp, most: int) -> None:
-        self.app, self.most = app, most
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-
-        async def counting() -> Message:
-            nonlocal size
-            size += len((message := await receive()).get("body", b""))
-            if size > self.most:
-                raise HTTPException(413, f"The request is larger than {self.most:,} bytes, which is the limit.")
-            return message
-
-        await self.app(scope, counting, send)

@@ -10,7 +10,6 @@ import numpy as np
 
 from ..core.embedding import Embedder
 from ..core.texts import Text, joined
-from ..notes import InputError
 
 _BATCH_BYTES = 4096  # of text, which is about 1,000 tokens in most languages. A longer text is a batch by itself.
 _FRAME_BYTES = 16  # stand for the tokens that the model adds to each text
@@ -21,7 +20,7 @@ class QueueFullError(Exception):
 
 
 @dataclass(eq=False)
-class _Job:
+class _Request:
     embedder: Embedder
     texts: list[Text]
     sizes: deque[int]  # of the texts that are in no batch yet, which are the last ones
@@ -33,7 +32,7 @@ class _Job:
         return self.texts[-len(self.sizes) - 1]
 
 
-_Batch = list[tuple[_Job, Text]]
+_Batch = list[tuple[_Request, Text]]
 
 
 class Batcher:
@@ -45,7 +44,7 @@ class Batcher:
 
     def __init__(self, embedders: Iterable[Embedder], max_waiting: int) -> None:
         self.max_waiting = max_waiting  # texts, with those that are being labelled
-        self._jobs: deque[_Job] = deque()  # the one whose turn is next comes first
+        self._requests: deque[_Request] = deque()  # the one whose turn is next comes first
         self._worker: asyncio.Task[None] | None = None
         for embedder in embedders:  # What is slow the first time happens before the first request.
             embedder.prepare(math.inf)
@@ -55,16 +54,16 @@ class Batcher:
         """If this is cancelled, so is all of its work that has not begun."""
         if not texts:
             return np.empty((0, embedder.size), np.float32)
-        if sum(len(job.texts) for job in self._jobs) + len(texts) > self.max_waiting:
+        if sum(len(request.texts) for request in self._requests) + len(texts) > self.max_waiting:
             raise QueueFullError
-        job = _Job(embedder, texts, deque(map(_size, texts)), asyncio.get_running_loop().create_future())
-        self._jobs.append(job)
+        request = _Request(embedder, texts, deque(map(_size, texts)), asyncio.get_running_loop().create_future())
+        self._requests.append(request)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         try:
-            return await job.answer
+            return await request.answer
         finally:
-            self._jobs.remove(job)
+            self._requests.remove(request)
 
     async def _work(self) -> None:
         room = _BATCH_BYTES  # for short requests, before the next round
@@ -76,16 +75,16 @@ class Batcher:
                 batch, room = self._round(), _BATCH_BYTES
             await _run(batch)
 
-    def _unfinished(self) -> list[_Job]:
-        return [job for job in self._jobs if job.sizes and not job.answer.done()]
+    def _unfinished(self) -> list[_Request]:
+        return [request for request in self._requests if request.sizes and not request.answer.done()]
 
     def _shortest(self, room: int) -> _Batch:
         """As many whole requests as fit."""
         batch = []
-        for job in sorted(self._unfinished(), key=lambda job: sum(job.sizes)):
-            room -= sum(job.sizes)
-            while room >= 0 and job.sizes:
-                batch.append((job, job.take()))
+        for request in sorted(self._unfinished(), key=lambda request: sum(request.sizes)):
+            room -= sum(request.sizes)
+            while room >= 0 and request.sizes:
+                batch.append((request, request.take()))
         return batch
 
     def _round(self) -> _Batch:
@@ -93,13 +92,13 @@ class Batcher:
         batch: _Batch = []
         room, turns = _BATCH_BYTES, deque(self._unfinished())
         while turns and (not batch or turns[0].sizes[0] <= room):
-            job = turns.popleft()
-            room -= job.sizes[0]
-            batch.append((job, job.take()))
-            self._jobs.remove(job)
-            self._jobs.append(job)
-            if job.sizes:
-                turns.append(job)
+            request = turns.popleft()
+            room -= request.sizes[0]
+            batch.append((request, request.take()))
+            self._requests.remove(request)
+            self._requests.append(request)
+            if request.sizes:
+                turns.append(request)
         return batch
 
 
@@ -108,34 +107,25 @@ def _size(text: Text) -> int:
 
 
 async def _run(batch: _Batch) -> None:
-    """Hand each job its embeddings, and answer those that then have all."""
+    """Hand each request its embeddings, and answer those that then have all."""
     groups = defaultdict(list)
-    for job, text in batch:
-        groups[job.embedder.name, isinstance(text, str)].append((job, text))
+    for request, text in batch:
+        groups[request.embedder.name, isinstance(text, str)].append((request, text))
     for group in groups.values():
-        jobs, texts = zip(*group, strict=True)
+        requests, texts = zip(*group, strict=True)
         try:
-            embeddings = await asyncio.to_thread(_embed, jobs[0].embedder, list(texts))
-        except InputError as error:  # One request's text must not fail the others.
-            if len(set(jobs)) > 1:
-                for job in dict.fromkeys(jobs):
-                    await _run([item for item in group if item[0] is job])
-            else:
-                _fail(jobs, error)
+            embeddings = await asyncio.to_thread(_embed, requests[0].embedder, list(texts))
+        except Exception as error:
+            if len(set(requests)) > 1:  # One request's text must not fail the others.
+                for request in dict.fromkeys(requests):
+                    await _run([item for item in group if item[0] is request])
+            elif not requests[0].answer.done():
+                requests[0].answer.set_exception(error)
             continue
-        except Exception as error:  # Each request reports it, and the later ones go on.
-            _fail(jobs, error)
-            continue
-        for job, embedding in zip(jobs, embeddings, strict=True):
-            job.embeddings.append(embedding)
-            if len(job.embeddings) == len(job.texts) and not job.answer.done():
-                job.answer.set_result(np.stack(job.embeddings))
-
-
-def _fail(jobs: Iterable[_Job], error: Exception) -> None:
-    for job in jobs:
-        if not job.answer.done():
-            job.answer.set_exception(error)
+        for request, embedding in zip(requests, embeddings, strict=True):
+            request.embeddings.append(embedding)
+            if len(request.embeddings) == len(request.texts) and not request.answer.done():
+                request.answer.set_result(np.stack(request.embeddings))
 
 
 def _embed(embedder: Embedder, texts: list[Text]) -> np.ndarray:

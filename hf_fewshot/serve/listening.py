@@ -1,7 +1,10 @@
-"""The socket of the API or of the page."""
+"""What the API and the page share: the socket, and the limit on a request."""
 
 import socket
 from collections.abc import Sequence
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
 def listen(host: str, ports: Sequence[int]) -> socket.socket:
@@ -21,3 +24,26 @@ def listen(host: str, ports: Sequence[int]) -> socket.socket:
 def url_of(host: str, listener: socket.socket) -> str:
     address = f"[{host.strip('[]')}]" if ":" in host else host
     return f"http://{address}:{listener.getsockname()[1]}"
+
+
+class SizeLimit:
+    """Stops reading a body at the limit, whether or not the request says how long it is. One path may be `exempt`.
+
+    Starlette's own answers in plain text, and our clients are promised JSON.
+    """
+
+    def __init__(self, app: ASGIApp, most: int, exempt: str | None = None) -> None:
+        self.app, self.most, self.exempt = app, most, exempt
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def counting() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > self.most:
+                raise HTTPException(413, f"The request is larger than {self.most:,} bytes, which is the limit.")
+            return message
+
+        await self.app(scope, receive if scope.get("path") == self.exempt else counting, send)

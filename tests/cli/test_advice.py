@@ -65,8 +65,8 @@ def inputs(workspace, monkeypatch):  # noqa: F811
         ("fit -o saved", "--class", "fig --class bus"),
     ],
 )
-def test_the_flag_that_an_error_offers_works(encoder, command, advice, value):
-    args = [*(word.format(CASES) for word in command.split()), "--model", encoder]
+def test_the_flag_that_an_error_offers_works(checkpoint, command, advice, value):
+    args = [*(word.format(CASES) for word in command.split()), "--model", checkpoint]
     stopped = run(*args)
     assert (stopped.exit_code, f" {advice}" in stopped.stderr.splitlines()[-1]) == (2, True), stopped.stderr
     result = run(*args, *shlex.split(f"{advice} {value}"))
@@ -76,17 +76,17 @@ def test_the_flag_that_an_error_offers_works(encoder, command, advice, value):
 @pytest.mark.parametrize(
     "command", ["find inbox.csv --description fig --negatives", "fit examples.csv -o saved --unlabelled"]
 )
-def test_no_flag_is_offered_for_a_file_that_has_none(encoder, command):
-    assert run(*command.split(), "book.xlsx", "--model", encoder).stderr.endswith("that you mean on its own.\n")
+def test_no_flag_is_offered_for_a_file_that_has_none(checkpoint, command):
+    assert run(*command.split(), "book.xlsx", "--model", checkpoint).stderr.endswith("that you mean on its own.\n")
 
 
-def test_the_flags_that_notes_offer_work(encoder):
-    survey = ["--examples", CASES / "qualtrics_three_header_rows.csv", "--label-column", "5", "--model", encoder]
+def test_the_flags_that_notes_offer_work(checkpoint):
+    survey = ["--examples", CASES / "qualtrics_three_header_rows.csv", "--label-column", "5", "--model", checkpoint]
     assert " --examples-header-rows" in run("classify", "inbox.csv", *survey).stderr
     assert " --examples-header-rows" not in run("classify", "inbox.csv", *survey, "--examples-header-rows", 3).stderr
 
     labels = [0, 1, 2, *[-1] * 6]
     workbook(Data=[["text", "label"], *zip(TEXTS, labels, strict=True)]).save("codes.xlsx")
-    command = ["classify", "inbox.csv", "--examples", "codes.xlsx", "--top-k", 4, "--model", encoder]
+    command = ["classify", "inbox.csv", "--examples", "codes.xlsx", "--top-k", 4, "--model", checkpoint]
     assert "is read as no label: 6. If it is a class, give --missing-label=''" in run(*command).stderr
     assert "-1" in rows(run(*command, "--missing-label=").stdout)[1].values()

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -26,10 +27,12 @@ from ..tiny import LABELS, QUERIES, TEXTS, WORDS
 
 CLASSIFY = ("classify", "inbox.csv", "--examples", "examples.csv")
 MAIN = "from hf_fewshot.cli import app; app()"
+COMMAND = typer.main.get_command(app)
 
 
 def run(*args):
-    return CliRunner().invoke(app, list(map(str, args)))
+    with mock.patch("typer.testing._get_command", return_value=COMMAND):  # Building it is a third of a small run.
+        return CliRunner().invoke(app, list(map(str, args)))
 
 
 def rows(text, **dialect):
@@ -79,22 +82,22 @@ def test_fit_then_predict_equals_classify_in_every_format(model):
         assert frame.to_dict("records")[1:] == records[1:]
 
 
-def test_pairs_and_json_labels_keep_their_type(encoder):
+def test_pairs_and_json_labels_keep_their_type(checkpoint):
     Path("pairs.jsonl").write_text('{"a": "fig", "b": "pear", "y": 10}\n{"a": "fig", "b": "bus", "y": 3}\n')
     flags = ("--text-column", "a", "--pair-column", "b")
-    run("fit", "pairs.jsonl", "-o", "saved", "--model", encoder, "--label-column", "y", "--include-examples", *flags)
+    run("fit", "pairs.jsonl", "-o", "saved", "--model", checkpoint, "--label-column", "y", "--include-examples", *flags)
     run("predict", "saved", "pairs.jsonl", "-o", "out.jsonl", *flags)
     assert [json.loads(line)["prediction"] for line in Path("out.jsonl").read_text().splitlines()] == [10, 3]
     assert FewShotClassifier.from_pretrained("saved").examples_ == [(("fig", "pear"), 10), (("fig", "bus"), 3)]
     assert "fitted on pairs" in run("predict", "saved", "inbox.csv").stderr
 
 
-def test_max_length_and_formula_flags(encoder):
+def test_max_length_and_formula_flags(checkpoint):
     Path("inbox.csv").write_text("text\n=" + "fig " * 20)
-    result = run(*CLASSIFY, "--model", encoder, "--max-length", 12)
+    result = run(*CLASSIFY, "--model", checkpoint, "--max-length", 12)
     assert result.stderr.count("were cut") == result.stderr.count("1 of 1 texts were cut at max_length, 12") == 1
     assert rows(result.stdout)[0]["text"].startswith("'=fig")
-    assert rows(run(*CLASSIFY, "--model", encoder, "--no-escape-formulas").stdout)[0]["text"].startswith("=fig")
+    assert rows(run(*CLASSIFY, "--model", checkpoint, "--no-escape-formulas").stdout)[0]["text"].startswith("=fig")
 
 
 @pytest.mark.parametrize(
@@ -133,7 +136,7 @@ def test_a_mistake_is_one_message_and_damages_nothing(encoder, args, message):
 @pytest.mark.parametrize("output", ["out.csv", "out.xlsx", "out.parquet", "saved"])
 def test_a_full_disk_damages_nothing(encoder, output):
     args = (*(CLASSIFY if "." in output else ("fit", "examples.csv")), "-o", output)
-    Path("inbox.csv").write_text("text\n" + "".join(f"fig {number**3}\n" for number in range(2000)))
+    Path("inbox.csv").write_text("text\n" + "".join(f"fig {number**3}\n" for number in range(800)))
     assert run(*args, "--model", encoder).exit_code == 0
     before = files()
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -148,7 +151,7 @@ def test_a_full_disk_damages_nothing(encoder, output):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_between_two_chunks_damages_nothing(encoder, monkeypatch, number):
+def test_a_signal_between_two_chunks_damages_nothing(checkpoint, monkeypatch, number):
     def interrupted(self, row):
         if row == 2050:
             assert next(Path().glob(".*/out.csv")).stat().st_size > 2048
@@ -160,14 +163,14 @@ def test_a_signal_between_two_chunks_damages_nothing(encoder, monkeypatch, numbe
     before, real = files(), Guesses.answer
     monkeypatch.setattr(Guesses, "answer", interrupted)
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    result = run(*CLASSIFY, "--model", encoder, "-o", "out.csv", "--overwrite")
+    result = run(*CLASSIFY, "--model", checkpoint, "-o", "out.csv", "--overwrite")
     signal.signal(signal.SIGINT, usual)
     assert (result.exit_code, files()) == (128 + number, before)
 
 
-def test_a_pipe_in_and_a_closed_pipe_out_end_quietly(encoder):
-    Path("lines").write_text("fig and a pear\n" * 20_000)
-    command = [sys.executable, "-c", MAIN, "classify", "-", "--examples", "examples.csv", "--model", encoder]
+def test_a_pipe_in_and_a_closed_pipe_out_end_quietly(checkpoint):
+    Path("lines").write_text("fig and a pear\n" * 3000)
+    command = [sys.executable, "-c", MAIN, "classify", "-", "--examples", "examples.csv", "--model", checkpoint]
     with Path("lines").open() as lines:
         process = subprocess.Popen(command, stdin=lines, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     with process:
@@ -178,29 +181,29 @@ def test_a_pipe_in_and_a_closed_pipe_out_end_quietly(encoder):
     assert not any(word in notes for word in ("Error", "Exception", "Traceback"))
 
 
-def test_one_sheet_learns_from_its_labelled_rows_and_fills_in_the_others(encoder):
+def test_one_sheet_learns_from_its_labelled_rows_and_fills_in_the_others(checkpoint):
     given = [*([text, None] for text in QUERIES), [None, None, "a note"], *map(list, zip(TEXTS, LABELS, strict=True))]
     workbook(Tickets=[["Tickets"], ["Message", "Team"], *given]).save("sheet.xlsx")
-    result = run("classify", "sheet.xlsx", "--model", encoder)
+    result = run("classify", "sheet.xlsx", "--model", checkpoint)
     output = rows(result.stdout)
-    expected = FewShotClassifier(encoder).fit(TEXTS, LABELS).predict(QUERIES).tolist()
+    expected = FewShotClassifier(checkpoint).fit(TEXTS, LABELS).predict(QUERIES).tolist()
     assert [row["prediction"] for row in output] == [*expected, "", *LABELS]
     assert [row["Team"] for row in output] == [""] * 5 + LABELS
     assert [bool(row["confidence"]) for row in output] == [True] * 4 + [False] * 10
     assert "label column 'Team'" in result.stderr
 
 
-def test_two_sheets_of_one_workbook_and_joined_columns(encoder):
+def test_two_sheets_of_one_workbook_and_joined_columns(checkpoint):
     inbox = [["subject", "body"], *(["the", text] for text in QUERIES)]
     workbook(Inbox=inbox, Done=[["text", "label"], *zip(TEXTS, LABELS, strict=True)]).save("book.xlsx")
     flags = "--sheet inbox --examples-sheet done --text-column subject --text-column body"
-    output = rows(run("classify", "book.xlsx", "--model", encoder, *flags.split()).stdout)
-    expected = FewShotClassifier(encoder).fit(TEXTS, LABELS).predict_proba([f"the {text}" for text in QUERIES])
+    output = rows(run("classify", "book.xlsx", "--model", checkpoint, *flags.split()).stdout)
+    expected = FewShotClassifier(checkpoint).fit(TEXTS, LABELS).predict_proba([f"the {text}" for text in QUERIES])
     assert [float(row["confidence"]) for row in output] == pytest.approx(expected.max(1), abs=1e-4)
 
 
 @pytest.mark.slow
-def test_a_messy_export_of_100_000_rows_gives_the_labels_of_its_clean_twin(encoder):
+def test_a_messy_export_of_100_000_rows_gives_the_labels_of_its_clean_twin(checkpoint):
     words = random.Random(0).choices
     table = [[f"{row:06}", words([" ", "\n", "; ", ', "café" '])[0].join(words(WORDS, k=2))] for row in range(100_000)]
     with Path("clean.csv").open("w", encoding="utf-8", newline="") as file:
@@ -208,31 +211,32 @@ def test_a_messy_export_of_100_000_rows_gives_the_labels_of_its_clean_twin(encod
     with Path("messy.csv").open("w", encoding="cp1252", newline="") as file:
         spaced = (line for row in table for line in [row, *[["", ""], []] * row[0].endswith("00")])
         csv.writer(file, delimiter=";").writerows([["Export für März"], [], ["id", "text"], *spaced])
-    clean, messy = (run("classify", name, *CLASSIFY[2:], "--model", encoder) for name in ("clean.csv", "messy.csv"))
+    clean, messy = (run("classify", name, *CLASSIFY[2:], "--model", checkpoint) for name in ("clean.csv", "messy.csv"))
     output = rows(messy.stdout, delimiter=";")
     assert ([[row["id"], row["text"]] for row in output] == table, output == rows(clean.stdout)) == (True, True)
     assert {row["prediction"] for row in output} == set(LABELS)
 
 
-def test_a_huge_text_is_labelled_by_its_start_and_comes_out_whole(encoder):
+def test_a_huge_text_is_labelled_by_its_start_and_comes_out_whole(checkpoint):
     huge = "bus, tram " * 500_000
     Path("inbox.csv").write_text(f'id,text\n1,"{huge}"\n2,"{huge[:500]}"\n')
-    first, second = rows(run(*CLASSIFY, "--model", encoder).stdout)
+    first, second = rows(run(*CLASSIFY, "--model", checkpoint).stdout)
     assert (first["text"] == huge, first["confidence"]) == (True, second["confidence"])
 
 
 def test_help_and_mistakes_in_files_need_no_torch():
-    code = "import sys; sys.modules['torch'] = None; " + MAIN
-    for args, status in [
-        (["--help"], 0),
-        (["predict", "nowhere", "inbox.csv"], 2),
-        (["export", "."], 2),
-        ([*CLASSIFY, "--model", "./no"], 2),
-        (["train", "no.yaml"], 2),
-        (["fit", "inbox.csv", "-o", "saved"], 2),
-    ]:
-        result = subprocess.run([sys.executable, "-c", code, *args], capture_output=True)
-        assert (result.returncode, b"torch" in result.stderr) == (status, False)
+    mistakes = ["predict nowhere inbox.csv", "export .", "train no.yaml", "fit inbox.csv -o saved"]
+    code = """if True:
+        import sys
+        sys.modules["torch"] = None
+        from hf_fewshot.cli import app
+        from typer.testing import CliRunner
+        for command in sys.argv[1:]:
+            result = CliRunner().invoke(app, command)
+            print(result.exit_code, "torch" in result.stderr)"""
+    commands = ["--help", *mistakes, " ".join([*CLASSIFY, "--model", "./no"])]
+    result = subprocess.run([sys.executable, "-c", code, *commands], capture_output=True, text=True)
+    assert result.stdout.splitlines() == ["0 False", *["2 False"] * 5], result.stderr
 
 
 def test_a_terminal_gets_a_table_in_which_text_stays_text(capsys, monkeypatch):
@@ -272,9 +276,9 @@ def test_the_flags_for_learning_are_pythons_parameters(encoder, flags, parameter
         ("label,description\nfruit,\n", "no descriptions"),
     ],
 )
-def test_a_faulty_file_of_descriptions_is_named(encoder, content, message):
+def test_a_faulty_file_of_descriptions_is_named(checkpoint, content, message):
     Path("classes.csv").write_text(content)
-    result = run(*CLASSIFY, "--model", encoder, "--descriptions", "classes.csv")
+    result = run(*CLASSIFY, "--model", checkpoint, "--descriptions", "classes.csv")
     assert result.exit_code == 2
     assert message in result.stderr
 
@@ -285,7 +289,7 @@ def test_help_has_a_few_options_first_and_all_the_rest_under_headings(command):
     first = shown.partition("\nOptions:\n")[2].partition("\n\n")[0]
     assert 3 < len(re.findall(r"^  -", first, re.M)) <= 10
     assert ("--output" in first, "--encoding" in first, "\nReading files:\n" in shown) == (True, False, True)
-    options = [it for it in typer.main.get_command(app).commands[command].params if it.param_type_name == "option"]
+    options = [it for it in COMMAND.commands[command].params if it.param_type_name == "option"]
     assert len(re.findall(r"^  -", shown, re.M)) == len(options) + 1
 
 

@@ -30,10 +30,10 @@ def users(frame):
 
 
 @pytest.fixture
-def classify(encoder):
+def classify(checkpoint):
     def classify(frame, *flags, **dialect):
         frame.to_csv("in.csv", index=False, **dialect)
-        result = run("classify", "in.csv", "-o", "out.csv", "--overwrite", "--model", encoder, *flags)
+        result = run("classify", "in.csv", "-o", "out.csv", "--overwrite", "--model", checkpoint, *flags)
         assert result.exit_code == 0, result.stderr
         return load(), result.stderr
 
@@ -60,10 +60,10 @@ def learned(monkeypatch):
 
 
 @pytest.fixture
-def refused(encoder):
+def refused(checkpoint):
     def refused(frame, *flags):
         frame.to_csv("in.csv", index=False)
-        result = run("classify", "in.csv", "-o", "next.csv", "--model", encoder, *flags)
+        result = run("classify", "in.csv", "-o", "next.csv", "--model", checkpoint, *flags)
         assert (result.exit_code, Path("next.csv").exists(), "Learning" in result.stderr) == (2, False, False)
         return result.stderr
 
@@ -74,7 +74,7 @@ def other(label):
     return next(it for it in LABELS if it != label)
 
 
-def test_a_survey_workbook_gets_better_each_round_and_stays_the_users_own(encoder):
+def test_a_survey_workbook_gets_better_each_round_and_stays_the_users_own(checkpoint):
     truth = {f"{word} {word} {word}": topic for topic, words in TOPICS.items() for word in words}
     first = {words[0] for words in TOPICS.values()}
     answers = [(text, topic if text.split()[0] in first else None) for text, topic in truth.items()]
@@ -83,7 +83,7 @@ def test_a_survey_workbook_gets_better_each_round_and_stays_the_users_own(encode
     errors, unseen, corrected = [], [], 0
     for number, count in enumerate([2, 3, 4, 0]):
         name = f"{number + 1}.xlsx"
-        result = run("classify", f"{number}.xlsx", "-o", name, "--model", encoder)
+        result = run("classify", f"{number}.xlsx", "-o", name, "--model", checkpoint)
         assert not number or f"Corrected rows: {corrected}. New rows: 0." in result.stderr
         assert contents(name, 5) == contents("0.xlsx", 5)
         rows = list((book := load_workbook(name))["Answers"].iter_rows(min_row=4))
@@ -99,7 +99,7 @@ def test_a_survey_workbook_gets_better_each_round_and_stays_the_users_own(encode
 
 
 @pytest.mark.parametrize("apart", [False, True], ids=["one sheet", "examples apart"])
-def test_corrections_count_after_sorting_and_adding_rows(classify, sheet, encoder, apart):
+def test_corrections_count_after_sorting_and_adding_rows(classify, sheet, checkpoint, apart):
     flags = ("--examples", "examples.csv") * apart
     table, _ = classify(sheet[9 * apart :].reset_index(drop=True), *flags)
     taught, added = {}, ["lime and a van", "storm"]
@@ -119,7 +119,7 @@ def test_corrections_count_after_sorting_and_adding_rows(classify, sheet, encode
         )
         assert users(table) == dict(zip(TEXTS[9 * apart :], LABELS, strict=False)) | taught
         rest = table[table.confidence != ""]
-        expected = FewShotClassifier(encoder).fit([*TEXTS, *taught], [*LABELS, *taught.values()])
+        expected = FewShotClassifier(checkpoint).fit([*TEXTS, *taught], [*LABELS, *taught.values()])
         probabilities = expected.predict_proba(rest.text.str.lstrip("'").tolist())
         assert rest.confidence.astype(float).tolist() == pytest.approx(probabilities.max(1), abs=1e-4)
 
@@ -268,18 +268,18 @@ def test_a_label_in_a_row_with_no_text_waits_for_one(classify, sheet, learned):
         ("classify", "inbox.csv", "--examples", "in.csv"),
     ],
 )
-def test_every_command_that_learns_takes_the_corrections_and_no_guess(classify, sheet, encoder, learned, command):
+def test_every_command_that_learns_takes_the_corrections_and_no_guess(classify, sheet, checkpoint, learned, command):
     table, _ = classify(sheet)
     table.loc[0, "prediction"], table.loc[9, "prediction"] = "boat", "boat"
     table.to_csv("in.csv", index=False)
-    assert run(*command, "--model", encoder).exit_code == 0
+    assert run(*command, "--model", checkpoint).exit_code == 0
     assert learned() == GIVEN | {TEXTS[0]: "boat", QUERIES[0]: "boat"}
 
 
-def test_predictions_are_examples_if_their_column_is_named(classify, sheet, encoder, learned):
+def test_predictions_are_examples_if_their_column_is_named(classify, sheet, checkpoint, learned):
     table, _ = classify(sheet.drop(columns="label"), *APART)
     assert "--label-column prediction" in run("fit", "out.csv", "-o", "saved").stderr
-    assert run("fit", "out.csv", "-o", "saved", "--model", encoder, "--label-column", "prediction").exit_code == 0
+    assert run("fit", "out.csv", "-o", "saved", "--model", checkpoint, "--label-column", "prediction").exit_code == 0
     assert list(learned().values()) == table.prediction.tolist()
     table.loc[0, "prediction"] = ""
     classify(table, "--label-column", "prediction")
@@ -287,12 +287,12 @@ def test_predictions_are_examples_if_their_column_is_named(classify, sheet, enco
 
 
 @pytest.mark.parametrize("command", [("predict", "saved"), ("find", "--description", "fog")])
-def test_corrections_last_through_other_commands(classify, sheet, encoder, learned, command):
+def test_corrections_last_through_other_commands(classify, sheet, checkpoint, learned, command):
     table, _ = classify(sheet)
     table.loc[9, "prediction"] = "boat"
     table.to_csv("in.csv", index=False)
-    run("fit", "examples.csv", "-o", "saved", "--model", encoder)
-    Path("through.csv").write_text(run(*command, "in.csv", *["--model", encoder] * ("find" in command)).stdout)
+    run("fit", "examples.csv", "-o", "saved", "--model", checkpoint)
+    Path("through.csv").write_text(run(*command, "in.csv", *["--model", checkpoint] * ("find" in command)).stdout)
     after, _ = classify(load("through.csv"))
     assert (learned(), "prediction_2" in after) == (GIVEN | {QUERIES[0]: "boat"}, False)
 
@@ -319,9 +319,9 @@ def test_a_mark_of_a_later_version_is_carried_along(classify, sheet):
     assert after.fewshot_record.str.endswith("&later=1").all()
 
 
-def test_a_sheet_with_no_header_whose_first_row_looks_like_one(encoder, learned):
+def test_a_sheet_with_no_header_whose_first_row_looks_like_one(checkpoint, learned):
     workbook(Sheet=[["query", "other"], *GIVEN.items(), *([text] for text in QUERIES)]).save("0.xlsx")
-    flags = ("--model", encoder, "--top-k", 1)
+    flags = ("--model", checkpoint, "--top-k", 1)
     run("classify", "0.xlsx", "-o", "1.xlsx", *flags, "--no-header", "--text-column", 1, "--label-column", 2)
     book = load_workbook("1.xlsx")
     book.active["C11"] = "boat"
@@ -344,22 +344,22 @@ def test_another_tools_predictions_are_neither_learned_nor_overwritten(classify,
 
 
 @pytest.mark.parametrize("name", ["updated.csv", "updated.xlsx", "review.csv", "recorded.csv"])
-def test_a_saved_table_with_either_record_keeps_its_corrections(encoder, learned, name):
+def test_a_saved_table_with_either_record_keeps_its_corrections(checkpoint, learned, name):
     frame = pd.read_excel(SAVED / name, engine="openpyxl") if name.endswith("xlsx") else load(SAVED / name)
     frame.loc[10, "prediction"] = "boat"
     frame.to_csv("in.csv", index=False)
     earlier = GIVEN | {TEXTS[0]: "ship", QUERIES[0]: "orchard"}
     for source, more in [(SAVED / name, {}), ("in.csv", {QUERIES[1]: "boat"})]:
         for given, written in [(source, f"1{name}"), (f"1{name}", f"2{name}")]:
-            assert run("classify", given, "-o", written, "--overwrite", "--model", encoder).exit_code == 0
+            assert run("classify", given, "-o", written, "--overwrite", "--model", checkpoint).exit_code == 0
             assert learned() == earlier | more
 
 
 @pytest.mark.parametrize("name", ["first.csv", "first.xlsx", "download.csv"])
-def test_an_older_table_with_no_record_says_how_to_mark_its_corrections(classify, encoder, learned, name):
+def test_an_older_table_with_no_record_says_how_to_mark_its_corrections(classify, checkpoint, learned, name):
     shutil.copy(SAVED / name, name)
     for flags in ((), ("--update",)):
-        result = run("classify", name, "--model", encoder, *flags)
+        result = run("classify", name, "--model", checkpoint, *flags)
         assert (result.exit_code, "add an empty column 'uncorrected'" in result.stderr) == (2, True)
     frame = pd.read_excel(name, engine="openpyxl") if name.endswith("xlsx") else load(name)
     frame.loc[9, "prediction"], frame.loc[9, "confidence"] = "orchard", None
@@ -400,25 +400,25 @@ def test_corrections_are_the_first_examples_of_named_classes(classify):
     ("top", "flags"),
     [("text,label\nWhat?,Which?\n", ["--header-rows", 2]), ("Survey\n2026\ntext,label\n", ["--header-row", 3])],
 )
-def test_the_first_runs_header_flags_lose_no_row_when_they_are_given_again(encoder, sheet, top, flags, ending):
+def test_the_first_runs_header_flags_lose_no_row_when_they_are_given_again(checkpoint, sheet, top, flags, ending):
     Path("in.csv").write_text(top + sheet.to_csv(index=False, header=False))
-    assert run("classify", "in.csv", "-o", f"first.{ending}", "--model", encoder, *flags).exit_code == 0
-    result = run("classify", f"first.{ending}", "--update", "-o", "out.csv", "--model", encoder, *flags)
+    assert run("classify", "in.csv", "-o", f"first.{ending}", "--model", checkpoint, *flags).exit_code == 0
+    result = run("classify", f"first.{ending}", "--update", "-o", "out.csv", "--model", checkpoint, *flags)
     assert "Corrected rows: 0. New rows: 0. Predictions replaced: 5." in result.stderr
     assert load().text.tolist()[:-1] == [*TEXTS, *QUERIES]
 
 
-def test_a_stated_second_header_row_of_a_workbook_stays_one_when_it_is_read_back(encoder):
+def test_a_stated_second_header_row_of_a_workbook_stays_one_when_it_is_read_back(checkpoint):
     survey([*zip(TEXTS, LABELS, strict=True), (QUERIES[0], None)]).save("0.xlsx")
-    assert run("classify", "0.xlsx", "-o", "1.xlsx", "--model", encoder, "--header-rows", 2).exit_code == 0
-    result = run("classify", "1.xlsx", "--update", "-o", "2.xlsx", "--model", encoder, "--header-rows", 2)
+    assert run("classify", "0.xlsx", "-o", "1.xlsx", "--model", checkpoint, "--header-rows", 2).exit_code == 0
+    result = run("classify", "1.xlsx", "--update", "-o", "2.xlsx", "--model", checkpoint, "--header-rows", 2)
     assert "New rows: 0. Predictions replaced: 1." in result.stderr
     assert "Examples by class: fruit (4), vehicle (3), weather (2)." in result.stderr
 
 
-def test_a_surveys_row_of_answer_types_is_no_class(encoder):
+def test_a_surveys_row_of_answer_types_is_no_class(checkpoint):
     rows = [f"{114000 + number},{text},{label}" for number, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True))]
     top = ["Respondent ID,What went wrong?,Team", ",Open-Ended Response,Response"]
     Path("in.csv").write_text("\n".join([*top, *rows, "114099,fig and a bus,"]))
-    result = run("classify", "in.csv", "--model", encoder)
+    result = run("classify", "in.csv", "--model", checkpoint)
     assert "Examples by class: fruit (4), vehicle (3), weather (2)." in result.stderr

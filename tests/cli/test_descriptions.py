@@ -11,10 +11,12 @@ from ..tiny import QUERIES
 from .test_commands import CLASSIFY, rows, run, workspace  # noqa: F401
 
 
-def test_descriptions_alone_are_enough(encoder):
+def test_descriptions_alone_are_enough(checkpoint):
     Path("classes.csv").write_text("label,description\nA,pear plum\nB,hail rain fog\n")
-    flags = ("--descriptions", "classes.csv", "--model", encoder)
-    expected = FewShotClassifier(encoder, descriptions={"A": "pear plum", "B": "hail rain fog"}).fit([], [], ["A", "B"])
+    flags = ("--descriptions", "classes.csv", "--model", checkpoint)
+    expected = FewShotClassifier(checkpoint, descriptions={"A": "pear plum", "B": "hail rain fog"}).fit(
+        [], [], ["A", "B"]
+    )
     assert run("fit", "-o", "saved", *flags).exit_code == 0
     for result in (run("classify", "inbox.csv", *flags), run("predict", "saved", "inbox.csv")):
         assert [row["prediction"] for row in rows(result.stdout)[1:]] == expected.predict(QUERIES).tolist()

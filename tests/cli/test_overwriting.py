@@ -44,9 +44,9 @@ def refusal(*args):
         (("find", "inbox.csv", "--description", "fog"), "message"),
     ],
 )
-def test_an_output_is_replaced_until_someone_types_in_it(encoder, command, column):
-    FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained("saved")
-    command, model = (*command, "-o", "out.csv"), ["--model", encoder] * ("predict" not in command)
+def test_an_output_is_replaced_until_someone_types_in_it(checkpoint, command, column):
+    FewShotClassifier(checkpoint).fit(TEXTS, LABELS).save_pretrained("saved")
+    command, model = (*command, "-o", "out.csv"), ["--model", checkpoint] * ("predict" not in command)
     assert run(*command, *model).exit_code == 0
     load()[::-1].to_csv("out.csv", index=False, sep=";")
     Path("inbox.csv").write_text("id,message\n1,fig fig\n2,van van\n3,fog fog\n")
@@ -83,11 +83,11 @@ def test_cells_of_every_kind_come_back_as_untouched(ending):
 
 
 @pytest.mark.parametrize("has_header", [True, False])
-def test_a_copy_of_a_workbook_is_replaced_until_a_cell_or_a_sheet_is_added(encoder, has_header):
+def test_a_copy_of_a_workbook_is_replaced_until_a_cell_or_a_sheet_is_added(checkpoint, has_header):
     answers = [*zip(TEXTS, LABELS, strict=True), *((text, None) for text in QUERIES)]
     (survey(answers) if has_header else workbook(Answers=answers)).save("in.xlsx")
     command = ("classify", "in.xlsx", "-o", "out.xlsx")
-    assert [run(*command, "--model", encoder).exit_code for _ in range(2)] == [0, 0]
+    assert [run(*command, "--model", checkpoint).exit_code for _ in range(2)] == [0, 0]
     shutil.copy("out.xlsx", "untouched.xlsx")
     for sheet, cause in [("Answers", "was changed"), ("Notes", "has a sheet 'Notes'")]:
         book = load_workbook("untouched.xlsx")
@@ -96,12 +96,12 @@ def test_a_copy_of_a_workbook_is_replaced_until_a_cell_or_a_sheet_is_added(encod
         assert cause in refusal(*command)
 
 
-def test_an_untouched_output_with_corrections_is_replaced_only_from_a_table_that_has_them(encoder):
-    run(*CLASSIFY, "--model", encoder, "-o", "1.csv")
+def test_an_untouched_output_with_corrections_is_replaced_only_from_a_table_that_has_them(checkpoint):
+    run(*CLASSIFY, "--model", checkpoint, "-o", "1.csv")
     table = load("1.csv")
     table.loc[1, "prediction"] = "boat"
     table.to_csv("1.csv", index=False)
-    again = ("classify", "1.csv", *CLASSIFY[2:], "--model", encoder, "-o", "2.csv")
+    again = ("classify", "1.csv", *CLASSIFY[2:], "--model", checkpoint, "-o", "2.csv")
     assert [run(*again).exit_code for _ in range(2)] == [0, 0]
     assert "holds corrections that inbox.csv lacks" in refusal(*CLASSIFY, "-o", "2.csv")
 
@@ -112,33 +112,33 @@ def test_a_saved_output_is_still_untouched():
         check_table_replaceable(SAVED / "recorded.csv", read_output("inbox.csv", Columns()))
 
 
-def test_a_file_with_no_record_is_kept_unless_it_is_empty(encoder):
+def test_a_file_with_no_record_is_kept_unless_it_is_empty(checkpoint):
     shutil.copy(SAVED / "first.csv", "older.csv")
     Path("locked.xlsx").write_bytes(b"PK\x03\x04 and no workbook")
     for name in ("older.csv", "locked.xlsx"):
         assert "no record" in refusal(*CLASSIFY, "-o", name)
     Path("empty.csv").touch()
-    assert run(*CLASSIFY, "-o", "empty.csv", "--model", encoder).exit_code == 0
+    assert run(*CLASSIFY, "-o", "empty.csv", "--model", checkpoint).exit_code == 0
 
 
-def test_a_report_replaces_only_a_report(encoder):
+def test_a_report_replaces_only_a_report(checkpoint):
     command = ("evaluate", "examples.csv", "-o", "page.html")
     Path("page.html").write_text("<p>Mine</p>")
     refusal(*command)
-    assert [run(*command, "--model", encoder, *flags).exit_code for flags in (["--overwrite"], [])] == [0, 0]
+    assert [run(*command, "--model", checkpoint, *flags).exit_code for flags in (["--overwrite"], [])] == [0, 0]
 
 
-def test_saved_examples_are_not_deleted_by_fit_or_export(encoder):
+def test_saved_examples_are_not_deleted_by_fit_or_export(checkpoint):
     fit = ("fit", "examples.csv", "-o", "saved")
-    assert [run(*fit, "--model", encoder, "--include-examples").exit_code for _ in range(2)] == [0, 0]
+    assert [run(*fit, "--model", checkpoint, "--include-examples").exit_code for _ in range(2)] == [0, 0]
     pd.DataFrame({"text": QUERIES[:2], "label": ["fruit", "vehicle"]}).to_csv("more.csv")
-    FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained("other")
+    FewShotClassifier(checkpoint).fit(TEXTS, LABELS).save_pretrained("other")
     assert "give --add" in refusal("fit", "more.csv", "-o", "saved", "--include-examples")
     assert "deleted: 9" in refusal(*fit)
     assert "deleted: 9" in refusal("export", "other", "-o", "saved")
     assert run("fit", "more.csv", "-o", "saved", "--add").exit_code == 0
     assert "deleted: 2" in refusal(*fit, "--include-examples")
-    assert run(*fit, "--model", encoder, "--overwrite").exit_code == 0
+    assert run(*fit, "--model", checkpoint, "--overwrite").exit_code == 0
     assert FewShotClassifier.from_pretrained("saved").examples_ is None
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from hf_fewshot.demo.limits import OWNER
-from hf_fewshot.demo.sheet import Reading, Sheet
+from hf_fewshot.demo.sheet import Sheet
+from hf_fewshot.demo.uploads import OWNER, Reading
 
 from ..tiny import WORDS
 from .test_commands import run, workspace  # noqa: F401
@@ -133,21 +133,23 @@ class Person:
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [*range(12), 20, 158])
-def test_the_examples_are_what_the_person_said_last(seed, encoder, learned):  # noqa: F811
+def test_the_examples_are_what_the_person_said_last(seed, checkpoint, learned):  # noqa: F811
     person, leaves_some = Person(seed), seed % 4 == 3 or seed % 5 == 0
-    flags = ["--model", encoder, "--backend", "torch", "--no-keep-embeddings"]
+    flags = ["--model", checkpoint, "--no-keep-embeddings"]
     flags += ["--examples", "examples.csv"] * person.has_examples + ["--min-confidence", 0.4] * leaves_some
     for number in range(4):
         given, written = f"in{number}.{person.ending}", f"out{number}.{person.ending}"
         person.save(given)
         first = ["--no-header"] * (not number and not person.has_header)
-        result = run("classify", given, "-o", written, *flags, *first)
+        left_behind = set(person.said.values()) - set(person.classes) if person.has_examples else ()
+        named = [f"--class={label}" for label in sorted(left_behind)]
+        result = run("classify", given, "-o", written, *flags, *first, *named)
         assert result.exit_code == 0, result.stderr
         assert learned() == person.anchors | person.said
         if number:
             page = Sheet(given, Path(given).read_bytes(), Reading(), OWNER, None)
             unknown = AS_TYPED if person.has_examples else {}  # The page has not seen how the examples spell them.
-            assert {page.texts[row]: unknown.get(it, it) for row, (it,) in page.labels.items()} == person.said
+            assert {page.texts.all[row]: unknown.get(it, it) for row, (it,) in page.labels.items()} == person.said
         person.open(written, ["prediction", "confidence", *["review", "guess"] * leaves_some])
         assert {row["text"]: row["prediction"] for row in person.rows if not row["confidence"]} == person.said
         person.work()

@@ -32,6 +32,10 @@ class Client:
         self.file = self.send("files", params={"name": name}, content=content).json()["id"]
         return self
 
+    def load_codebook(self, content):
+        headers = {"Content-Type": "application/octet-stream"}
+        self.send(f"files/{self.file}/classes", params={"name": "codes.csv"}, content=content, headers=headers)
+
     def edit(self, action, **details):
         return self.ask("edit", **{"action": action, "token": secrets.token_hex()} | details)
 
@@ -41,11 +45,11 @@ class Client:
     def view(self, until=None):
         """With the first 200 places, once the work is at that stage."""
         deadline = time.monotonic() + 120
-        while (view := self.ask("view", places=list(range(200)))) and until and view["progress"]["stage"] != until:
-            assert view["progress"]["stage"] != "failed", view["progress"]
+        while until and (progress := self.ask("view")["progress"])["stage"] != until:
+            assert progress["stage"] != "failed", progress
             assert time.monotonic() < deadline
             time.sleep(0.02)
-        return view
+        return self.ask("view", places=list(range(200)))
 
     def labels(self):
         """By place, as they are named now. Several are joined."""

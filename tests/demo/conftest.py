@@ -1,17 +1,22 @@
+import shutil
 import socket
+from contextlib import ExitStack
+from unittest import mock
+from urllib.parse import urlsplit
 
 import pytest
 
 from hf_fewshot.demo.server import load_learner, serving
 
+from ..cli.conftest import checkpoint  # noqa: F401
 from ..tiny import LABELS, QUERIES, TEXTS
 from .client import Client
 from .files import as_csv
 
 
 @pytest.fixture(scope="session")
-def learn(encoder):
-    return load_learner(encoder)
+def learn(checkpoint):  # noqa: F811
+    return load_learner(checkpoint)
 
 
 @pytest.fixture
@@ -27,13 +32,19 @@ def port():
         return free.getsockname()[1]
 
 
+@pytest.fixture(scope="package")
+def shared_server(learn, tmp_path_factory):
+    with serving(learn, "127.0.0.1", 0, folder=tmp_path_factory.mktemp("page") / "work", with_owner=True) as page:
+        yield page
+
+
 @pytest.fixture
-def only_own_server(port, monkeypatch):
-    """This process can look up and reach nothing but that port, and the test fails if it tries."""
+def only_own_server(shared_server, port, monkeypatch):
+    """This process can look up and reach nothing but those two ports, and the test fails if it tries."""
     refused = []
 
     def check(address):
-        if tuple(address[:2]) != ("127.0.0.1", port):
+        if address[0] != "127.0.0.1" or address[1] not in (port, urlsplit(shared_server.local_url).port):
             refused.append(address)
             raise OSError("The test allows no other address.")
 
@@ -45,9 +56,25 @@ def only_own_server(port, monkeypatch):
 
 
 @pytest.fixture
-def server(learn, port, tmp_path, only_own_server):
-    with serving(learn, "127.0.0.1", port, folder=tmp_path / "work", with_owner=True) as page:
-        yield page
+def server(shared_server, only_own_server):
+    """It has no work on it."""
+    yield shared_server
+    shared_server.visitors.close()
+    shared_server.visitors.expire(hours=-1)
+    shutil.rmtree(shared_server.visitors.folder / "owner", ignore_errors=True)
+
+
+@pytest.fixture
+def folder(server):
+    return server.visitors.folder
+
+
+@pytest.fixture
+def no_guesses():
+    """Nothing is embedded or fitted, unless the test closes this."""
+    with ExitStack() as stack:
+        stack.enter_context(mock.patch("hf_fewshot.demo.pile.Pile.follow"))
+        yield stack
 
 
 @pytest.fixture

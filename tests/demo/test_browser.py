@@ -37,13 +37,6 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
 
-@pytest.fixture(scope="module")
-def server(learn, tmp_path_factory):
-    """All tests share it. Each new browser profile is another guest."""
-    with serving(learn, "127.0.0.1", 0, folder=tmp_path_factory.mktemp("work"), with_owner=True) as page:
-        yield page
-
-
 @pytest.fixture
 def visit(browser):
     """Opens an address in a new profile, or `beside` a page. An error or a barred request fails the test."""
@@ -182,9 +175,9 @@ def test_finding_rows(server, visit):
     assert numbers(page) == list(range(72, 82))
 
 
-def test_nothing_is_lost_with_the_network_cut_or_the_server_killed(visit, encoder, port, rows, tmp_path, learn):
+def test_nothing_is_lost_with_the_network_cut_or_the_server_killed(visit, checkpoint, port, rows, tmp_path, learn):
     (path := tmp_path / "things.csv").write_bytes(as_csv(rows))
-    options = [path, "--model", encoder, "--port", port, "--work-folder", tmp_path / "work"]
+    options = [path, "--model", checkpoint, "--port", port, "--work-folder", tmp_path / "work"]
     command = [sys.executable, "-m", "hf_fewshot", "demo", *map(str, options)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -11,7 +11,7 @@ import tomli
 import typer
 from typer.testing import CliRunner
 
-from hf_fewshot.cli.commands.demo import demo
+from hf_fewshot.cli.commands.servers import demo
 from hf_fewshot.cli.messages import reporting
 from hf_fewshot.demo.server import serving, wait
 
@@ -34,7 +34,9 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)))
 
 
-def test_it_opens_a_file_on_the_loopback_address_and_has_it_after_a_restart(encoder, port, rows, tmp_path, monkeypatch):
+def test_it_opens_a_file_on_the_loopback_address_and_has_it_after_a_restart(
+    checkpoint, port, rows, tmp_path, monkeypatch
+):
     seen = []
 
     def work(page):
@@ -44,17 +46,17 @@ def test_it_opens_a_file_on_the_loopback_address_and_has_it_after_a_restart(enco
 
     (path := tmp_path / "things.csv").write_bytes(as_csv(rows))
     monkeypatch.setattr("hf_fewshot.demo.server.wait", work)
-    first, second = (run(path, "--model", encoder, "--port", port) for _ in range(2))
+    first, second = (run(path, "--model", checkpoint, "--port", port) for _ in range(2))
     assert (first.exit_code, seen) == (0, [10, 11])
     (address,) = re.findall(rf"http://127.0.0.1:{port}/#key=\w{{32}}&file=\w+", first.stderr)
     assert address in second.stderr
     assert f"Your work is kept in {tmp_path / 'data' / 'work'}." in first.stderr
 
 
-def test_a_file_that_cannot_be_read_is_one_message(encoder, port, tmp_path):
+def test_a_file_that_cannot_be_read_is_one_message(checkpoint, port, tmp_path):
     (path := tmp_path / "paper.pdf").write_bytes(b"%PDF-1.7")
     for file, expected in [(path, "paper.pdf is a PDF file"), ("nothing.csv", "does not exist")]:
-        result = run(file, "--model", encoder, "--port", port, "--work-folder", tmp_path / "other")
+        result = run(file, "--model", checkpoint, "--port", port, "--work-folder", tmp_path / "other")
         assert (result.exit_code, expected in result.stderr) == (2, True)
 
 
@@ -67,9 +69,9 @@ def test_a_space_serves_guests_and_leaves_nothing(learn, port):
     assert not page.visitors.folder.exists()
 
 
-def test_a_port_in_use_is_one_message(encoder, port):
+def test_a_port_in_use_is_one_message(checkpoint, port):
     with socket.create_server(("127.0.0.1", port)):
-        result = run("--model", encoder, "--port", port)
+        result = run("--model", checkpoint, "--port", port)
     assert result.exit_code == 2
     assert f"Cannot listen on 127.0.0.1, port {port}" in result.stderr
 

@@ -63,6 +63,45 @@ def test_a_download_loaded_again_has_the_labels_and_no_guess(ending, things, gue
     assert list(again[0]) == table.header
 
 
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_download_loaded_again_has_the_codebook_and_so_the_same_guesses(ending, things, guest):
+    def state(client):
+        view = client.view("ready")
+        classes = [(it["name"], it["key"], it["description"]) for it in view["classes"]]
+        return classes, [row["confidence"] for row in view["rows"]]
+
+    things.edit("rename", old="fruit", description='=fig, "pear"\n&plum=100%25 größe')
+    things.edit("add", label="sea", description="a ship")
+    things.edit("add", label="snow")
+    guest.load(f"again.{ending}", things.download("table", ending=ending))
+    assert state(guest) == state(things)
+
+    guest.edit("rename", old="sea", description="", sheet=guest.view()["sheet"])
+    guest.edit("delete", old="snow", sheet=guest.view()["sheet"])
+    assert state(things.load(f"third.{ending}", guest.download("table", ending=ending))) == state(guest)
+
+
+@pytest.mark.usefixtures("no_guesses")
+@pytest.mark.parametrize(("size", "kept"), [(9, 20), (2, 5)])
+def test_long_descriptions_fit_a_workbook_or_a_note_says_that_they_do_not(size, kept, owner, guest):
+    long = "\N{PEAR}" * 2000
+    owner.load("lines.txt", "\n".join(TEXTS[:size]).encode())
+    owner.load_codebook(as_csv([{"label": f"class {number}", "description": long} for number in range(20)]))
+    content = owner.download("table", ending="xlsx", guesses=False)
+    assert any("Download the codebook too" in note for note in owner.about["notes"]) == (kept < 20)
+    records = [row[-1] for row in openpyxl.load_workbook(io.BytesIO(content)).active.values]
+    assert max(len(record.encode("utf-16")) // 2 for record in records) < 32_767
+    assert [it["description"] for it in guest.load("again.xlsx", content).view()["classes"]] == [long] * kept
+
+
+@pytest.mark.usefixtures("no_guesses")
+def test_a_damaged_codebook_in_a_download_loses_no_label(things, guest):
+    table = read_csv(things.download("table", ending="csv", guesses=False))
+    for row, damage in zip(table, ['{"sea": "a sh', "[1]", '{"sea": 1, " ": "fog"}', '{" ": "fog"}'], strict=False):
+        row["fewshot_record"] += f"&classes={damage}"
+    assert guest.load("again.csv", as_csv(table)).classes() == things.classes()
+
+
 def test_a_correction_in_a_spreadsheet_is_a_label(things):
     first = read_csv(things.download("table", ending="csv"))
     first[9] |= {"prediction": "orchard"}

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from hf_fewshot.demo import limits, visitors
+from hf_fewshot.demo import uploads, visitors
 from hf_fewshot.demo.messages import noting
+from hf_fewshot.demo.server import serving
 from hf_fewshot.notes import notify
 
 from ..tiny import TEXTS
@@ -53,8 +54,9 @@ BAD_FILES = {
 }
 
 
+@pytest.mark.usefixtures("no_guesses")
 def test_a_bad_file_gives_a_message_and_is_not_kept(guest, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "GUEST", limits.GUEST._replace(rows=50, lines=100))
+    monkeypatch.setattr(visitors, "GUEST", uploads.GUEST._replace(rows=50, lines=100))
     guest.load("good.txt", LINES).label(1, "fruit")
     for name, (content, expected) in BAD_FILES.items():
         content(tmp_path / name) if callable(content) else (tmp_path / name).write_bytes(content)
@@ -63,6 +65,7 @@ def test_a_bad_file_gives_a_message_and_is_not_kept(guest, tmp_path, monkeypatch
     assert (len(guest.files()), guest.labels()) == (1, {1: "fruit"})
 
 
+@pytest.mark.usefixtures("no_guesses")
 def test_the_owner_may_load_more_than_a_guest(owner, guest):
     content = b"apple pear\n" * 5001
     with pytest.raises(Refused, match="5,000 rows"):
@@ -70,13 +73,14 @@ def test_the_owner_may_load_more_than_a_guest(owner, guest):
     assert owner.load("many.txt", content).view()["size"] == 5001
 
 
-def test_a_file_is_read_as_a_file_whatever_its_name(owner, tmp_path):
+@pytest.mark.usefixtures("no_guesses")
+def test_a_file_is_read_as_a_file_whatever_its_name(owner, folder):
     for number, name in enumerate(["-", "~", "owner/name", "../../up.txt", "..", "a\0b", "é" * 250, ""]):
         assert owner.load(name, LINES + b"\n" * number).view()["size"] == len(TEXTS)
-    assert [path.name for path in tmp_path.iterdir()] == ["work"]
+    assert [path.name for path in folder.parent.iterdir()] == ["work"]
 
 
-def test_visitors_stay_apart(things, guest, rows, tmp_path):
+def test_visitors_stay_apart(things, guest, rows, folder):
     things.label(11, "secret")
     guest.file = things.file
     for path in ("view", "rows", "choices", "classifier"):
@@ -86,8 +90,8 @@ def test_visitors_stay_apart(things, guest, rows, tmp_path):
     assert guest.files() == []
     view = guest.load("things.csv", as_csv(rows)).view()
     assert (view["labelled"], view["offer"], things.labels()[11]) == (9, None, "secret")
-    assert str(tmp_path) not in guest.http.get("home").text
-    assert stat.S_IMODE((tmp_path / "work").stat().st_mode) == 0o700
+    assert str(folder.parent) not in guest.http.get("home").text
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
 
 
 def test_a_request_needs_a_key_and_a_small_body(things):
@@ -110,29 +114,37 @@ def away(folder, hours):
     os.utime(folder, (time.time() - hours * 3600,) * 2)
 
 
-def test_a_guests_work_expires_and_the_owners_does_not(owner, guest, server, tmp_path):
+def test_a_guests_work_expires_and_the_owners_does_not(owner, guest, server, folder):
     for client in (owner, guest):
         client.load("lines.txt", LINES).view("ready")
-    (theirs,) = (tmp_path / "work" / "guests").iterdir()
+    (theirs,) = (folder / "guests").iterdir()
     for hours, is_kept in [(23, True), (25, False)]:
-        away(theirs, hours), away(tmp_path / "work" / "owner", hours)
+        away(theirs, hours), away(folder / "owner", hours)
         server.visitors.expire()
         assert (theirs.exists(), bool(guest.files()), len(owner.files())) == (is_kept, is_kept, 1)
 
 
-def test_a_full_page_drops_only_a_guest_who_has_left(guest, server, tmp_path, monkeypatch):
+def test_a_server_that_starts_deletes_what_has_expired(learn, tmp_path):
+    (theirs := tmp_path / "guests" / "someone").mkdir(parents=True)
+    away(theirs, 25)
+    with serving(learn, "127.0.0.1", 0, folder=tmp_path):
+        pass
+    assert not theirs.exists()
+
+
+def test_a_full_page_drops_only_a_guest_who_has_left(guest, server, folder, monkeypatch):
     monkeypatch.setattr(visitors, "_GUESTS", 1)
-    monkeypatch.setattr(limits, "GUEST", limits.GUEST._replace(files=1))
+    monkeypatch.setattr(visitors, "GUEST", uploads.GUEST._replace(files=1))
     guest.load("lines.txt", LINES).view("ready")
     with pytest.raises(Refused, match="Delete one first"):
         guest.load("more.txt", LINES + b"\nfig")
     with pytest.raises(Refused, match="Try again later"):
         (second := Client(server.local_url, "b" * 32)).load("lines.txt", LINES)
-    away(*(tmp_path / "work" / "guests").iterdir(), 2)
+    away(*(folder / "guests").iterdir(), 2)
     assert (len(second.load("lines.txt", LINES).files()), guest.files()) == (1, [])
 
 
-def test_a_file_that_left_the_memory_opens_again_and_deleting_leaves_nothing(things, tmp_path, monkeypatch):
+def test_a_file_that_left_the_memory_opens_again_and_deleting_leaves_nothing(things, folder, monkeypatch):
     monkeypatch.setattr(visitors, "_OPEN_ROWS", 1)
     things.label(11, "orchard")
     first, second = things.file, things.load("lines.txt", LINES).file
@@ -140,7 +152,7 @@ def test_a_file_that_left_the_memory_opens_again_and_deleting_leaves_nothing(thi
     assert things.view("ready")["labelled"] == 10
     for things.file in (first, second):
         things.ask("delete")
-    assert [path.name for path in (tmp_path / "work").rglob("*") if path.is_file()] == ["key"]
+    assert [path.name for path in folder.rglob("*") if path.is_file()] == ["key"]
 
 
 def test_a_visitor_gets_no_note_from_another_thread():

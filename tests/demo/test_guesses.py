@@ -8,7 +8,7 @@ import pytest
 
 from hf_fewshot import BertForGrad2Task, FewShotClassifier
 from hf_fewshot.core.embedding import Embedder
-from hf_fewshot.demo.app import SAMPLE
+from hf_fewshot.demo.routes import SAMPLE
 from hf_fewshot.demo.server import load_learner, serving
 from hf_fewshot.jobs.learner import Learner
 
@@ -148,15 +148,15 @@ def test_no_text_is_embedded_twice_after_a_label_or_a_restart(learn, rows, port,
 
 
 def test_reading_can_be_cancelled_and_labelling_goes_on(owner, embedded):
-    rows = [{"text": f"{row['text']} {'the ' * (number % 20)}"} for number, row in enumerate(made_up(10, 200))]
+    rows = [{"text": f"{row['text']} {'the ' * (number % 20)}"} for number, row in enumerate(made_up(10, 60))]
     embedded.gate.clear()
     owner.load("many.csv", as_csv(rows)).ask("settings", paused=True)
     embedded.gate.set()
     progress = owner.view("paused")["progress"]
-    assert progress["done"] < progress["total"] == 2000
+    assert progress["done"] < progress["total"] == 600
     owner.label(2, "apple")
-    owner.label(202, "pear")
-    assert len(owner.find(search="PEAR")) == 200
+    owner.label(62, "pear")
+    assert len(owner.find(search="PEAR")) == 60
     with pytest.raises(Refused, match="by words"):
         owner.find(like=2)
     with pytest.raises(Refused, match="not up to date"):

@@ -12,6 +12,8 @@ from .test_work import SAVED
 
 SIGNS = b"text,label\nfig,yes\nbus,no\nfog,N/A\nNA,\n"
 
+pytestmark = pytest.mark.usefixtures("no_guesses")
+
 
 def answer(client, name):
     view = client.view()
@@ -32,8 +34,8 @@ def test_two_columns_that_could_be_the_labels(owner, name, has_labels):
     assert bool(owner.labels()) == has_labels
 
 
-def test_work_from_before_signs_were_read_keeps_its_rows_and_labels(owner, tmp_path):
-    owner.file, folder = "0123456789abcdef", tmp_path / "work" / "owner"
+def test_work_from_before_signs_were_read_keeps_its_rows_and_labels(owner, folder):
+    owner.file, folder = "0123456789abcdef", folder / "owner"
     folder.mkdir(parents=True, exist_ok=True)
     reading = {"text": "text", "label": "label", "sheet": None, "encoding": None, "header": False}
     with closing(sqlite3.connect(shutil.copy(SAVED / "v1.work", folder / f"{owner.file}.work"))) as database, database:

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from hf_fewshot.demo import limits
-from hf_fewshot.demo.app import SAMPLE
+from hf_fewshot.demo import uploads, visitors
+from hf_fewshot.demo.routes import SAMPLE
 from hf_fewshot.demo.server import serving
 from hf_fewshot.demo.workfile import VERSION, WorkFile, existing_database
 
@@ -24,10 +24,12 @@ from .files import as_csv, as_xlsx
 OWN = dict(enumerate(LABELS, 2))
 SAVED = Path(__file__).with_name("saved")
 
+pytestmark = pytest.mark.usefixtures("no_guesses")
 
-def test_a_label_is_in_the_work_file_when_it_is_confirmed(things, tmp_path):
+
+def test_a_label_is_in_the_work_file_when_it_is_confirmed(things, folder):
     assert things.label(11, "orchard", places=[11])["rows"][0]["label"] == ["orchard"]
-    with closing(sqlite3.connect(tmp_path / "work" / "owner" / f"{things.file}.work")) as database:
+    with closing(sqlite3.connect(folder / "owner" / f"{things.file}.work")) as database:
         assert database.execute("SELECT text, label FROM labels").fetchall() == [("pear plum", '["orchard"]')]
 
 
@@ -49,7 +51,8 @@ def test_a_request_that_comes_twice_counts_once(things):
     assert things.labels() == OWN | {11: "weather"}
 
 
-def test_classes_are_renamed_merged_and_deleted_and_keep_their_order(things):
+def test_classes_are_renamed_merged_and_deleted_and_keep_their_order(things, no_guesses):
+    no_guesses.close()
     things.label(11, "berry")
     things.edit("rename", old="fruit", label="FRUIT")
     things.edit("rename", old="vehicle", label="zoom")
@@ -84,14 +87,10 @@ def test_a_tab_undoes_only_its_own_changes(things):
 
 
 def test_a_codebook_adds_classes_and_descriptions_or_says_what_is_wrong(things):
-    def load(content):
-        headers = {"Content-Type": "application/octet-stream"}
-        things.send(f"files/{things.file}/classes", params={"name": "codes.csv"}, content=content, headers=headers)
-
     for content, expected in [(b"a,b\nfig,1\n", "needs a header"), (b"code,definition\n,fig\n", "has no label")]:
         with pytest.raises(Refused, match=expected):
-            load(content)
-    load(b"Code;Definition;Key\nFruit;fig and pear;9\nsea;a ship;1\n")
+            things.load_codebook(content)
+    things.load_codebook(b"Code;Definition;Key\nFruit;fig and pear;9\nsea;a ship;1\n")
     described = [(it["key"], it["name"], it["description"]) for it in things.view()["classes"]]
     assert (described[0], described[3]) == (("1", "fruit", "fig and pear"), ("4", "sea", "a ship"))
     things.edit("undo")
@@ -127,7 +126,7 @@ def test_undo_and_redo_go_through_every_state(things, edits):
 
 
 def test_bad_labels_are_refused(guest, rows, monkeypatch):
-    monkeypatch.setattr(limits, "GUEST", limits.GUEST._replace(classes=3))
+    monkeypatch.setattr(visitors, "GUEST", uploads.GUEST._replace(classes=3))
     guest.load("things.csv", as_csv(rows))
     for place, label, expected in [
         (11, "x" * 101, "100 characters"),
@@ -139,8 +138,8 @@ def test_bad_labels_are_refused(guest, rows, monkeypatch):
     assert guest.labels() == OWN
 
 
-def test_a_disk_that_cannot_be_written_asks_for_the_change_again(things, tmp_path):
-    (journal := tmp_path / "work" / "owner" / f"{things.file}.work-journal").mkdir()
+def test_a_disk_that_cannot_be_written_asks_for_the_change_again(things, folder):
+    (journal := folder / "owner" / f"{things.file}.work-journal").mkdir()
     with pytest.raises(Refused, match="503"):
         things.label(11, "fruit", token="same")
     journal.rmdir()
@@ -179,6 +178,14 @@ def test_the_offer_has_the_last_label_of_each_text_in_any_file(owner):
     owner.edit("undo")
     owner.ask("decline")
     assert (owner.view()["offer"], owner.labels()) == (None, {})
+
+
+def test_an_offer_is_declined_also_after_a_restart(things, rows, server):
+    things.label(11, "orchard")
+    assert things.load("longer.csv", as_csv([*rows, rows[-1] | {"text": "fig"}])).view()["offer"]
+    server.visitors.close()
+    things.ask("decline")
+    assert things.view()["offer"] is None
 
 
 def test_a_doubt_is_settled_by_the_reading_options_and_reading_again_keeps_labels(owner):
@@ -238,9 +245,9 @@ def test_long_and_broken_texts_can_be_shown_and_labelled(owner):
     assert (len(long["texts"][0]), broken["texts"], broken["label"]) == (5001, ["pear ? plum"], ["fruit"])
 
 
-def test_two_servers_on_one_folder_see_each_others_labels(things, learn, tmp_path, server, monkeypatch):
+def test_two_servers_on_one_folder_see_each_others_labels(things, learn, folder, server, monkeypatch):
     monkeypatch.undo()  # The second has a port of its own.
-    with serving(learn, "127.0.0.1", 0, folder=tmp_path / "work", with_owner=True) as second:
+    with serving(learn, "127.0.0.1", 0, folder=folder, with_owner=True) as second:
         other = Client(second.local_url, server.visitors.owner_key)
         other.file = things.file
         other.label(11, "fruit")
@@ -248,15 +255,15 @@ def test_two_servers_on_one_folder_see_each_others_labels(things, learn, tmp_pat
         assert other.labels() == things.labels() == OWN | {11: "fruit", 12: "vehicle"}
 
 
-def saved(version, owner, tmp_path):
-    (folder := tmp_path / "work" / "owner").mkdir(exist_ok=True)
+def saved(version, owner, folder):
+    (folder := folder / "owner").mkdir(exist_ok=True)
     owner.file = "0" * 16
     return Path(shutil.copy(SAVED / f"v{version}.work", folder / f"{owner.file}.work"))
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
-def test_work_of_each_version_opens_whole(version, owner, tmp_path):
-    saved(version, owner, tmp_path)
+def test_work_of_each_version_opens_whole(version, owner, folder):
+    saved(version, owner, folder)
     view = owner.view()
     assert (view["name"], view["reading"]["label"], view["classPrior"]) == ("things.csv", "notes", "examples")
     assert owner.labels() == {2: "Fruit", 3: "Fruit", 7: "größe"}
@@ -273,8 +280,8 @@ def test_work_of_each_version_opens_whole(version, owner, tmp_path):
     assert owner.labels() == {2: "Fruit", 3: "Fruit", 7: "größe"}
 
 
-def test_older_work_on_a_download_with_no_record_has_that_downloads_labels(owner, tmp_path):
-    saved("1-download", owner, tmp_path)
+def test_older_work_on_a_download_with_no_record_has_that_downloads_labels(owner, folder):
+    saved("1-download", owner, folder)
     assert list(owner.labels().values()) == [*LABELS, "orchard", "boat"]
 
 
@@ -286,8 +293,8 @@ def test_a_work_file_opens_at_any_path(tmp_path):
     assert WorkFile(Path(f"/{tmp_path}/100% größe?#.work")).name == "things.csv"
 
 
-def test_work_that_cannot_be_opened_says_why_and_is_left_alone(things, tmp_path):
-    path = saved(1, things, tmp_path)
+def test_work_that_cannot_be_opened_says_why_and_is_left_alone(things, folder):
+    path = saved(1, things, folder)
     with closing(sqlite3.connect(path)) as database:
         database.execute(f"PRAGMA user_version = {VERSION + 1}")
     for content, expected in [(path.read_bytes(), "Upgrade"), (b"something else" * 100, "damaged")]:

@@ -1,5 +1,8 @@
 """The random sample among a person's other labels."""
 
+import tracemalloc
+from hashlib import blake2b
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,6 +20,26 @@ def test_the_order_never_changes_and_survives_sorting_and_filtering():
     others = sorted(TEXTS[::2], reverse=True)
     assert [others[row] for row in random_order(others)] == [text for text in order if text in others]
     assert len(random_order([])) == 0
+
+
+@given(st.lists(st.sampled_from(["fig", "FIG ", "bus", "", "\ud83d"])))
+def test_a_text_is_ranked_by_its_spelling_and_the_copies_above_it(texts):
+    plain = [text.strip().lower() for text in texts]
+    names = [f"{plain[: row + 1].count(text)} {text}".encode(errors="replace") for row, text in enumerate(plain)]
+    ranks = [blake2b(name, digest_size=8).digest() for name in names]
+    assert random_order(texts).tolist() == sorted(range(len(texts)), key=ranks.__getitem__)
+
+
+def test_the_order_is_found_without_holding_the_texts():
+    class Pile:
+        def __iter__(self):
+            return (f"{row} {'long' * 500}" for row in range(2000))
+
+    tracemalloc.start()
+    random_order(Pile())
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2000 * 200
 
 
 def test_copies_of_a_text_are_drawn_in_proportion():

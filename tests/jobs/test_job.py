@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from hf_fewshot import FewShotClassifier
 from hf_fewshot.demo.server import load_learner, serving
+from hf_fewshot.jobs.guesses import label_rows
 from hf_fewshot.jobs.job import Job
 from hf_fewshot.jobs.learner import Learner
 from hf_fewshot.jobs.reading import read_pile
@@ -51,4 +52,4 @@ def test_a_fit_on_embeddings_is_the_same_with_descriptions_and_several_labels(en
     python = FewShotClassifier(encoder, descriptions={"fruit": "apple and fig"})
     expected = python.fit(TEXTS, labels, unlabelled=TEXTS + PILE).predict_proba(TEXTS + PILE)
     for given in (None, embeddings):
-        assert_allclose(job.label(job.fit(learner, given), given).probabilities, expected, atol=1e-4)
+        assert_allclose(label_rows(job, job.fit(learner, given), embeddings=given).probabilities, expected, atol=1e-4)

@@ -263,6 +263,7 @@ def test_it_listens_beyond_the_loopback_only_with_a_token_or_on_purpose(tmp_path
             assert (result.exit_code, message in result.stderr) == (2, True), arguments
 
 
+@pytest.mark.slow
 def test_a_pushed_classifier_runs_as_inference_endpoints_runs_it(hub, classifiers, tmp_path):
     classifiers["topic"].push_to_hub("topic")
     folder = snapshot_download("me/topic", local_dir=tmp_path / "repository")

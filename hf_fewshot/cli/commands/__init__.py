@@ -1,1 +1,1 @@
-"""One file a command."""
+"""The commands, two or more to a topic."""

@@ -1,4 +1,4 @@
-"""`hf-fewshot serve`."""
+"""`demo` and `serve`: the labelling page, and classifiers behind HTTP."""
 
 import re
 from importlib.util import find_spec
@@ -10,17 +10,45 @@ from typer import Argument, Option
 
 from ...core.labelling import Labeller
 from ...jobs.learner import load_fitted
-from ...serve.listening import listen, url_of
 from .. import options
-from ..checks import check_host, check_saved
+from ..checks import check_saved
 from ..exports import load_export
 from ..messages import note
+
+
+def demo(
+    file: Annotated[Path | None, Argument(exists=True, dir_okay=False, help="A file to open in the page.")] = None,
+    host: Annotated[str, Option(help="The address to listen on. 0.0.0.0 lets in the whole network.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="The port to listen on.", show_default="the first free from 7860")
+    ] = None,
+    model: options.Model = None,
+    clean_mail: options.CleanMail = None,
+    work_folder: Annotated[
+        Path | None, Option(file_okay=False, help="Where the work is kept.", show_default="in your data folder")
+    ] = None,
+) -> None:
+    """Label a file in the browser: give a few labels, correct the doubtful rows, and download the result."""
+    _check_can_listen(host, "demo", "fastapi", "platformdirs", "uvicorn")
+
+    from platformdirs import user_data_path
+
+    from ...demo.server import load_learner, serving, wait
+    from ...demo.uploads import OWNER, check_limit
+
+    if file:
+        check_limit(file.name, file.stat().st_size / 1e6, OWNER.megabytes, "MB")
+    folder = work_folder.expanduser() if work_folder else user_data_path("hf-fewshot", appauthor=False) / "work"
+    with serving(load_learner(model, clean_mail), host, port, folder=folder, with_owner=True) as page:
+        note(f"The demo is at {page.owner_url(file)} until Ctrl-C.")
+        note(f"Your work is kept in {folder}.")
+        wait(page)
 
 
 def serve(
     classifiers: Annotated[
         list[str],
-        Argument(help="Saved classifiers: folders or Hub ids. NAME=FOLDER gives one another name.", show_default=False),
+        Argument(help="Saved classifiers: folders or Hub ids. NAME=FOLDER gives one another name."),
     ],
     host: Annotated[
         str, Option(help="The address to listen on. 0.0.0.0 lets in a network, with a token.")
@@ -28,7 +56,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")] = 8000,
     token: Annotated[
         str | None,
-        Option(envvar="HF_FEWSHOT_TOKEN", help="A bearer token that requests must have.", show_default=False),
+        Option(envvar="HF_FEWSHOT_TOKEN", help="A bearer token that requests must have."),
     ] = None,
     no_token: Annotated[
         bool, Option("--no-token", help="Serve a network with no token, open to anyone who can reach it.")
@@ -42,21 +70,27 @@ def serve(
     backend: options.Backend = "auto",
 ) -> None:
     """Label texts over HTTP, with any number of classifiers."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise ImportError('Serving needs FastAPI and uvicorn. In a clone of hf-fewshot, run: pip install ".[serve]"')
-    check_host(host)
+    _check_can_listen(host, "serve", "fastapi", "uvicorn")
     _check_access(host, token, no_token)
     named = _by_name(classifiers)
 
     import uvicorn
 
     from ...serve.app import Limits, create_app
+    from ...serve.listening import listen, url_of
 
     with listen(host, [port]) as listener:  # A port that is taken shows before the classifiers load.
         limits = Limits(max_request_bytes, min(max_request_texts, max_waiting_texts), max_waiting_texts)
         app = create_app({name: _load(source, backend, device) for name, source in named.items()}, limits, token)
         note(f"Serving {', '.join(named)} at {url_of(host, listener)} until Ctrl-C. See /docs.")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
+
+
+def _check_can_listen(host: str, extra: str, *packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise ImportError(f'This needs a web server. In a clone of hf-fewshot, run: pip install ".[{extra}]"')
+    if not host.strip():
+        raise ValueError("--host is empty. Give an address, such as 127.0.0.1.")
 
 
 def _check_access(host: str, token: str | None, no_token: bool) -> None:
@@ -96,6 +130,5 @@ def _by_name(classifiers: list[str]) -> dict[str, str]:
 
 
 def _load(source: str, backend: str, device: str | None) -> Labeller:
-    if device is None and (predictor := load_export(source, backend)):
-        return predictor.labeller()
-    return load_fitted(source, device=device, backend=backend).labeller()
+    export = load_export(source, backend) if device is None else None
+    return (export or load_fitted(source, device=device, backend=backend)).labeller()

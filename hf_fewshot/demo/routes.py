@@ -4,52 +4,34 @@ Each needs a key in a header, which another site can neither know nor make a bro
 """
 
 import json
-import mimetypes
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 import fastapi
-from fastapi import APIRouter, Body, Depends, FastAPI, Header, Request, Response
+from fastapi import APIRouter, Body, Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
 from ..tables.labels import all_labels, spelling_key
-from . import downloads, limits
-from .codebook import Class
-from .guard import Guard
-from .labels import Reference
+from . import downloads
+from .codebook import Class, read_codebook
+from .labels import Labels, Reference
 from .listing import Query, find_rows
 from .messages import noting, worded
-from .sheet import Reading, choices, read_codebook, stem
+from .uploads import DESCRIPTION_CHARACTERS, TABLES, Reading, check_limit, choices, stem
 from .view import view
 from .visitors import GUEST_HOURS, Visitor, Visitors
-from .work import TABLES, Work
+from .work import Work
 from .workfile import Change
 
 SAMPLE = Path(__file__).with_name("sample.csv")
 _KEY = "^[0-9a-f]{32}$"
 
 routes = APIRouter(prefix="/api")
-
-
-def build_app(visitors: Visitors) -> FastAPI:
-    app = FastAPI(
-        openapi_url=None,
-        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers=dict.fromkeys((ValueError, OSError, RequestValidationError), _refusal),
-    )
-    app.state.visitors = visitors
-    app.add_middleware(Guard, may_be_framed=not visitors.owner_key)  # A Space shows the page in a frame.
-    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which no browser runs as a module.
-    app.include_router(routes)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return app
 
 
 class _Json(JSONResponse):
@@ -59,7 +41,7 @@ class _Json(JSONResponse):
         return json.dumps(content, allow_nan=False).encode()
 
 
-async def _refusal(_: Request, error: Exception) -> Response:
+async def refusal(_: Request, error: Exception) -> Response:
     """The browser tries a change again after a status of 500 or more, and drops it after any other."""
     if isinstance(error, FileNotFoundError):
         return _Json({"detail": "This file is not here any more."}, 404)
@@ -90,15 +72,9 @@ def _work(visitors: Everyone, visitor: Caller, file: FileId) -> Work:
     return visitors.open(visitor, file)
 
 
-Tab = Annotated[str, Field(max_length=100)]
 Open = Annotated[Work, Depends(_work)]
-
-
-@contextmanager
-def _current(work: Work) -> Iterator[None]:
-    with work.lock:
-        work.refresh()
-        yield
+Tab = Annotated[str, Field(max_length=100)]
+FileName = Annotated[str, fastapi.Query(max_length=255)]
 
 
 class Shown(BaseModel):
@@ -114,15 +90,15 @@ class Edit(Shown):
     tab: Tab = ""  # that made the change
     old: Reference = ""  # the class that is changed
     label: Reference | list[Reference] | None = None  # A blank takes a row's away.
-    description: str | None = Field(None, max_length=limits.DESCRIPTION_CHARACTERS)
+    description: str | None = Field(None, max_length=DESCRIPTION_CHARACTERS)
     key: str | None = Field(None, pattern="^[0-9]?$")
     shown: list[int] = Field([], max_length=200)  # the places of the random rows that were reached
 
-    def change(self, work: Work) -> Change | None:
-        labels, label = work.labels, self.label
+    def change(self, labels: Labels) -> Change | None:
+        label = self.label
         if self.action == "label":
             is_blank = label is None or (isinstance(label, str) and not spelling_key(label))
-            return labels.set(work.row(self.place), None if is_blank else all_labels([label]))
+            return labels.set(labels.sheet.row(self.place), None if is_blank else all_labels([label]))
         if self.action in ("merge", "delete"):
             return labels.remove(self.old, all_labels([label or ""])[0] if self.action == "merge" else None)
         name = label if isinstance(label, str) else None
@@ -131,7 +107,7 @@ class Edit(Shown):
         return labels.edit(self.old, name, self.description, self.key)
 
 
-class Settings(BaseModel):
+class NewSettings(BaseModel):
     paused: bool = False
     class_prior: Literal["examples"] | None = None
     several: bool | None = None
@@ -154,13 +130,11 @@ def claim(visitors: Everyone, visitor: Caller, guest: Annotated[str, Body(embed=
 
 
 @routes.post("/files")
-async def upload(
-    visitors: Everyone, visitor: Caller, name: Annotated[str, fastapi.Query(max_length=255)], request: Request
-) -> dict[str, str]:
+async def upload(visitors: Everyone, visitor: Caller, name: FileName, request: Request) -> dict[str, str]:
     content = bytearray()
     async for part in request.stream():
         content += part
-        limits.check(name, len(content) / 1e6, visitor.limits.megabytes, "MB")
+        check_limit(name, len(content) / 1e6, visitor.limits.megabytes, "MB")
     return {"id": await run_in_threadpool(visitors.add, visitor, name, bytes(content))}
 
 
@@ -175,41 +149,39 @@ def delete(visitors: Everyone, visitor: Caller, file: FileId) -> None:
 
 
 @routes.post("/files/{file}/view")
-def show(visitor: Caller, work: Open, shown: Shown) -> Response:
-    with _current(work):
-        work.offer_labels(visitor.others(work))
+def show(work: Open, shown: Shown) -> Response:
+    with work.current():
         return _Json(view(work, shown.places, shown.viewer))
 
 
 @routes.post("/files/{file}/rows")
 def rows(work: Open, query: Query) -> Response:
-    """The places of all the rows that are found. The browser keeps them, so none moves as it is labelled."""
-    with _current(work):
-        places, labels, task, pile = work.sheet.places, work.labels, work.task, work.pile
-    basis, found, random = find_rows(labels, task, pile, query)
-    return _Json({"basis": basis, "places": [places[row] for row in found], "random": [places[row] for row in random]})
+    """All that are found. The browser keeps their places, so none moves as it is labelled."""
+    with work.current():
+        labels, pile = work.labels, work.pile
+    return _Json(find_rows(labels, pile, query))
 
 
 @routes.post("/files/{file}/place")
 def place(work: Open, number: Annotated[int, Body(embed=True)]) -> int:
     """That of the row with this number."""
-    with _current(work):
-        for row in range(work.size):
-            if work.sheet.number(row) == number:
-                return work.sheet.places[row]
+    with work.current():
+        for place in work.sheet.texts.places:
+            if work.sheet.table.row_number(place) == number:
+                return place
     raise ValueError(f"There is no row {number} with a text.")
 
 
 @routes.post("/files/{file}/edit")
 def edit(work: Open, asked: Edit) -> Response:
-    with _current(work):
+    with work.current():
         if not work.file.has_done(asked.token):  # A browser sends a change until it hears that it is done.
             if asked.sheet != work.sheet.title:
                 raise ValueError("Another sheet of this file has been chosen since.")
             if asked.action in ("undo", "redo"):
                 work.file.step(asked.sheet, asked.tab, asked.action, asked.token)
-            elif change := asked.change(work):
-                work.note_shown(asked.shown)
+            elif change := asked.change(work.labels):
+                work.note_rows("shown", work.sheet.texts.rows(asked.shown))
                 work.file.apply(change, asked.tab, asked.token)
             work.refresh()
         return _Json(view(work, asked.places, asked.viewer))
@@ -218,19 +190,19 @@ def edit(work: Open, asked: Edit) -> Response:
 @routes.post("/files/{file}/classes")
 def load_codebook(
     work: Open,
-    name: Annotated[str, fastapi.Query(max_length=255)],
+    name: FileName,
     content: Annotated[bytes, Body()] = b"",
     tab: Annotated[str, fastapi.Query(max_length=100)] = "",
 ) -> None:
     with TABLES, noting([]):
         classes = read_codebook(name, content, work.limits)
-    with _current(work):
+    with work.current():
         work.file.apply(work.labels.add(classes, f"load the codebook {name}"), tab)
 
 
 @routes.post("/files/{file}/settings")
-def change_settings(work: Open, settings: Settings) -> None:
-    with _current(work):
+def change_settings(work: Open, settings: NewSettings) -> None:
+    with work.current():
         if settings.several is None:
             work.set(**settings.model_dump(exclude_unset=True))
         else:
@@ -238,16 +210,19 @@ def change_settings(work: Open, settings: Settings) -> None:
 
 
 @routes.post("/files/{file}/copy")
-def copy_labels(visitor: Caller, work: Open, tab: Annotated[Tab, Body(embed=True)] = "") -> None:
-    with _current(work):
-        work.offer_labels(visitor.others(work))
-        work.take_offer(tab)
+def copy_labels(work: Open, tab: Annotated[Tab, Body(embed=True)] = "") -> None:
+    with work.current():
+        offer = work.offer()
+        if offer:
+            work.file.apply(work.labels.copy(*offer), tab)
+            work.refresh()
 
 
 @routes.post("/files/{file}/decline")
 def decline_labels(work: Open) -> None:
-    with _current(work):
-        work.decline_offer()
+    with work.current():
+        offer = work.offer()
+        work.note_rows("declined", list(offer.labels) if offer else [])
 
 
 @routes.post("/files/{file}/choices")
@@ -258,7 +233,7 @@ def reading_choices(work: Open, reading: Reading) -> Response:
 
 @routes.post("/files/{file}/read")
 def read(work: Open, reading: Reading) -> None:
-    with _current(work):
+    with work.current():
         work.read(reading)
 
 
@@ -284,7 +259,8 @@ def classifier(work: Open, examples: Annotated[bool, Body(embed=True)] = False) 
 
 def _download(work: Work, write: Callable[[Path], Path]) -> Response:
     """No copy stays on the server. A header has the file's name, and notes on what it does not keep."""
-    with _current(work), TemporaryDirectory() as folder, noting(notes := list[str]()):
+    notes: list[str] = []
+    with work.current(), TemporaryDirectory() as folder, noting(notes):
         path = write(Path(folder))
         about = json.dumps({"name": f"{stem(work.name)}-{path.name}", "notes": [note[:500] for note in notes[:5]]})
         return Response(path.read_bytes(), media_type="application/octet-stream", headers={"X-Download": about})

@@ -1,5 +1,7 @@
-"""`hf-fewshot benchmark`."""
+"""`train` and `benchmark`: meta-train a model, and score it against others."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,9 +16,31 @@ from ..messages import note
 _SUITE = "the suite's"
 
 
+def train(
+    recipe: Annotated[str, Argument(help="A YAML file, or a shipped recipe such as grad2task-cpu or tart-cpu.")],
+    overrides: Annotated[list[str] | None, Argument(help="Settings, as KEY=VALUE or STAGE.KEY=VALUE.")] = None,
+    data: Annotated[Path, Option(help="The folder with the tasks' files.")] = Path(),
+    output: Annotated[Path | None, options.output(help="The folder to save to.", show_default="runs/RECIPE")] = None,
+    stage: Annotated[str | None, Option(help="The one stage to run.", show_default="all")] = None,
+) -> None:
+    """Meta-train a model. The same command again goes on from where it stopped."""
+    data = data.expanduser()
+    check_data_folder(data)
+    if not Path(recipe).expanduser().is_file() and Path(recipe).suffix in (".yaml", ".yml"):
+        raise FileNotFoundError(f"There is no recipe file {recipe}.")
+
+    from ...trainers.recipe import read_recipe
+    from ...trainers.running import run_stages
+
+    stages = read_recipe(recipe, overrides or ())
+    with redirect_stdout(sys.stderr):  # The Trainer prints its logs.
+        folder = run_stages(stages, data, (output or Path("runs", Path(recipe).stem)).expanduser(), stage)
+    note(f"The model is in {folder}.")
+
+
 def benchmark(
-    suite: Annotated[Literal["grad2task", "tart", "dev", "unseen", "multilingual"], Argument(show_default=False)],
-    data: Annotated[Path, Option(help="The folder with the suite's tasks.", show_default=False)],
+    suite: Literal["grad2task", "tart", "dev", "unseen", "multilingual"],
+    data: Annotated[Path, Option(help="The folder with the suite's tasks.")],
     model: Annotated[
         list[str] | None,
         Option(
@@ -25,7 +49,7 @@ def benchmark(
         ),
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The folder of the result files.", show_default="results/SUITE")
+        Path | None, options.output(help="The folder of the result files.", show_default="results/SUITE")
     ] = None,
     task: Annotated[list[str] | None, Option(help="A task to run. Repeat it for more.", show_default=_SUITE)] = None,
     shots: Annotated[
