@@ -165,11 +165,11 @@ def recorded_codebook(table: Table, limits: Limits) -> tuple[list[Class], bool]:
     records = [read_record(cell) for cell in cells if "&keys=" in cell or "&classes=" in cell]
     first = next((record for record in records if "keys" in record), {})
     classes: dict[str, Class] = {}
-    with suppress(ValueError, TypeError):
+    with suppress(ValueError, TypeError, RecursionError):
         names = [whole(name) for name in map(str.strip, json.loads(first.get("keys", "")))]
         classes = {name: Class(name, "file", key) for key, name in zip(KEYS, names, strict=True)}
     for record in records:
-        with suppress(ValueError, AttributeError):
+        with suppress(ValueError, AttributeError, RecursionError):
             for name, text in json.loads(record.get("classes", "")).items():
                 own = classes.get(whole(name), Class(whole(name)))
                 classes[own.name] = own._replace(origin="codebook", description=whole(text)[:DESCRIPTION_CHARACTERS])

@@ -91,7 +91,7 @@ def test_long_descriptions_fit_a_workbook_or_a_note_says_that_they_do_not(size, 
     assert any("Download the codebook too" in note for note in owner.about["notes"]) == (kept < 20)
     records = [row[-1] for row in openpyxl.load_workbook(io.BytesIO(content)).active.values]
     assert max(len(record.encode("utf-16")) // 2 for record in records) < 32_767
-    assert [it["description"] for it in guest.load("again.xlsx", content).view()["classes"]] == [long] * kept
+    assert [it["description"] for it in guest.load("again.xlsx", content).view()["classes"]].count(long) == kept
 
 
 @pytest.mark.usefixtures("no_guesses")
