@@ -18,6 +18,7 @@ from ..core.texts import Text
 from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import is_vector_file
 from ..hub.shipped import DEFAULT_MODEL
+from .auto import AutoEncoder
 
 DEFAULT_WINDOWS = 4  # for the default model, the one on which they were shown to gain
 ONNX_BACKENDS = ("onnx", "onnx-int8")
@@ -126,8 +127,9 @@ def check_backend(name: Any) -> None:
 
 def on_backend(encoder: ModelEncoder, backend: str) -> ModelEncoder:
     check_backend(backend)
-    if isinstance(encoder, BertEncoder) and backend in ("auto", "onnx"):
-        return encoder
+    if isinstance(encoder, BertEncoder) and backend != "torch":
+        kind = AutoEncoder if backend == "auto" else BertEncoder
+        return kind(encoder.shared, encoder.origin, encoder.config, "int8" if backend == "onnx-int8" else "")
 
     from ..modeling.classifiers import torch_encoder
 

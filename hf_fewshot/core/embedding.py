@@ -23,8 +23,9 @@ _RECENT_NUMBERS = 8_000_000  # of the latest embeddings stay in memory, which is
 class Embedder:
     """An encoder at work. Texts with the same tokens are embedded once, if they are `recent` or in the `store`.
 
-    Within `running`, any number of calls share one progress bar and one set of notes. If `pairs` is given, it says
-    whether the texts must be pairs. With `clean_mail`, it reads of a mail only what the sender wrote.
+    Within `running`, any number of calls are one pile: they share a progress bar and a set of notes, and only there
+    may the encoder round. If `pairs` is given, it says whether the texts must be pairs. With `clean_mail`, it reads
+    of a mail only what the sender wrote.
     """
 
     def __init__(
@@ -35,11 +36,12 @@ class Embedder:
         self.recent: dict[bytes, np.ndarray] = {}  # by their tokens, the longest unused first
         self.advance: Advance = unseen
         self._check, self._total = TextCheck(encoder.tokenizer), 0
+        self._rounded: Encoder | None = None  # that stands in for the encoder, until the pile ends
 
     @property
-    def name(self) -> tuple[str, bool]:
+    def name(self) -> tuple[str, type, bool]:
         """Embedders of one name give a text the same embedding."""
-        return self._key, self.clean_mail
+        return self._key, type(self.encoder), self.clean_mail
 
     @cached_property
     def _key(self) -> str:
@@ -53,8 +55,11 @@ class Embedder:
     @contextmanager
     def running(self, total: int, show_progress: bool) -> Iterator[Self]:
         self._total = total
-        with progress_bar("Labelling", total, show_progress) as self.advance:
-            yield self
+        try:
+            with progress_bar("Labelling", total, show_progress) as self.advance:
+                yield self
+        finally:
+            self._total, self._rounded = 0, None
         self.report("texts")
 
     def tokenize(self, texts: Sequence[Text]) -> Tokens:
@@ -89,17 +94,22 @@ class Embedder:
         keys, lengths = token_keys(tokens), tokens["attention_mask"].sum(1)
         rows = {key: row for row, key in enumerate(keys)}
         found = {key: self.recent.pop(key) for key in rows if key in self.recent}
+        chunks = max(1, total / len(keys))
+        if self._total and not self._rounded:  # By all the texts, so that what is kept has no say in it.
+            self._rounded = self.encoder.rounded_for(lengths[list(rows.values())].sum() * chunks)
         if self.store:
             found |= self.store.get(self._key, [key for key in rows if key not in found])
+        if self.store and self._rounded:
+            found |= self.store.get(self._rounded.key, [key for key in rows if key not in found])
         new = np.array(sorted((row for key, row in rows.items() if key not in found), key=lengths.item), int)
         self.advance(len(keys) - len(new))
-        self.prepare(lengths[new].sum() * max(1, total / len(keys)))
+        self.prepare(lengths[new].sum() * chunks)
         ends = np.flatnonzero(np.diff(lengths[new].cumsum() // _PART_TOKENS)) + 1
         for part in filter(len, np.split(new, ends)):
             embeddings = self.encode(select(tokens, part))
             fresh = {keys[row]: embedding.copy() for row, embedding in zip(part, embeddings, strict=True)}
             if self.store:
-                self.store.put(self._key, fresh)
+                self.store.put(self._rounded.key if self._rounded else self._key, fresh)
             found |= fresh
         self.recent |= found
         for key in list(islice(self.recent, max(0, len(self.recent) - _RECENT_NUMBERS // self.size))):
@@ -112,7 +122,7 @@ class Embedder:
 
     def encode(self, tokens: Tokens) -> np.ndarray:
         """Those that are not known go through the encoder."""
-        return self.encoder.embed(tokens, self.advance)
+        return (self._rounded or self.encoder).embed(tokens, self.advance)
 
 
 def check_pairs(pairs: bool | None, texts: Sequence[Text]) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +36,10 @@ class Encoder(ABC):
         """The fastest with the same key, for about so many tokens."""
         return self
 
+    def rounded_for(self, tokens: float) -> "Encoder | None":
+        """A faster one for a pile of about so many tokens, with nearly the same embeddings and its own key."""
+        return None
+
 
 class ModelEncoder(Encoder):
     """That of a few-shot model, on which heads can be fitted."""
@@ -68,6 +72,20 @@ class ModelEncoder(Encoder):
         metadata: Mapping[str, Any],
     ) -> None:
         """Fill an empty `folder` with a checkpoint. Its card calls it `name`, and has `metadata` beside its own."""
+
+
+def random_tokens(tokenizer: Tokenizer, vocabulary: int, lengths: Sequence[int], limit: int) -> Tokens:
+    """Texts of these lengths, up to a `limit`. They are always the same, and belong to no task or language."""
+    added, frame = list(tokenizer.backend.get_added_tokens_decoder()), tokenizer(["a"])[0]
+    ordinary = np.setdiff1d(np.arange(min(tokenizer.backend.get_vocab_size(), vocabulary)), added)
+    ends = np.minimum(lengths, limit)
+    mask = np.arange(ends.max()) < ends[:, None]
+    ids, types = np.random.RandomState(0).choice(ordinary, mask.shape), np.zeros(mask.shape)
+    if frame["input_ids"][0, 0] in added:
+        ids[:, 0], ids[range(len(ids)), ends - 1] = frame["input_ids"][0, [0, -1]]
+    types[0, ends[0] // 2 :] = 1
+    tokens = {"input_ids": np.where(mask, ids, tokenizer.pad_id), "attention_mask": mask, "token_type_ids": types}
+    return {name: tokens[name].astype(np.int64) for name in frame}
 
 
 def content_hash(parts: Iterable[np.ndarray | bytes]) -> str:

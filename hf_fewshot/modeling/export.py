@@ -17,7 +17,7 @@ from ..hub.filenames import GRAPH_FILE, HEAD_FILE, LABELS_FILE
 from .base import FewShotModel
 from .classifiers import torch_encoder
 from .sharing import bound_copy
-from .tracing import encoder_graph, is_plain, plain_copy, trace
+from .tracing import encoder_bytes, is_plain, plain_copy, trace
 
 
 def write_export(classifier: Classifier, folder: Path, int8: bool) -> None:
@@ -30,7 +30,7 @@ def write_export(classifier: Classifier, folder: Path, int8: bool) -> None:
     (folder / "tokenizer.json").write_text(tokenizer.to_str(), "utf-8")
 
     plain = model if is_plain(model) else plain_copy(model)
-    first, second = _whole_graph(plain, encoder_graph(encoder.model, encoder.task, int8).whole())
+    first, second = encoder_bytes(encoder.model, encoder.task, int8), _ending(plain)
     with (folder / GRAPH_FILE).open("wb") as file:
         file.writelines([first, second])
     arrays = {"emphasis": np.ones(1) if head.arrays.emphasis is None else head.arrays.emphasis}
@@ -73,17 +73,17 @@ class _Scores(nn.Module):
         return onnx.load_from_string(trace(self, sample, {0: "texts"}, [output]))
 
 
-def _whole_graph(model: FewShotModel, encoder: onnx.ModelProto) -> tuple[bytes, bytes]:
-    """The encoder's bytes and the head's. Protocol buffers that are written one after the other are read as one.
+def _ending(model: FewShotModel) -> bytes:
+    """The head and the outputs. Protocol buffers that are written one after the other are read as one.
 
     So the exports of one encoder start with the same bytes, by which their reader knows that they can share it.
     """
     head = _Scores(model, Head.from_task(model.task or {}), probabilities=True).traced()
     graph = onnx.compose.add_prefix(head, "head/", rename_inputs=False, rename_outputs=False).graph
-    outputs = [*graph.output, *encoder.graph.output]
+    shape = ["texts", model.encoder.embedding_size]
+    outputs = [*graph.output, onnx.helper.make_tensor_value_info("embeddings", onnx.TensorProto.FLOAT, shape)]
     ending = onnx.ModelProto(graph=onnx.GraphProto(node=graph.node, initializer=graph.initializer, output=outputs))
-    encoder.graph.ClearField("output")
-    return encoder.SerializeToString(), ending.SerializeToString()
+    return ending.SerializeToString()
 
 
 def _head_graph(model: FewShotModel, arrays: dict[str, np.ndarray]) -> onnx.ModelProto:

@@ -106,14 +106,10 @@ class TorchEncoder(ModelEncoder):
     def embed(self, tokens: Tokens, advance: Advance = unseen) -> np.ndarray:
         if self.backend in ("auto", "torch"):
             return self._run(tokens, advance, last_part=False)
-        session, task = self.session, task_inputs(self.task)
+        task = task_inputs(self.task)
         with fork_safe():
             threads = torch.get_num_threads()
-
-        def read(batch: Tokens) -> np.ndarray:
-            return session.run({**batch, **task}, ["embeddings"], threads)[0]
-
-        return session.embed(tokens, self.config.window, read, advance, threads)
+        return self.session.embed(tokens, self.config.window, lambda it, run: run({**it, **task})[0], advance, threads)
 
     def embed_last_layer(self, tokens: Tokens) -> np.ndarray:
         return self._run(tokens, unseen, last_part=True)

@@ -10,29 +10,32 @@ import io
 import json
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import onnx
 import torch
 import transformers
 from torch import Tensor, nn
 
+from ..core.encoder import random_tokens
 from ..core.heads.evidence import Task
-from ..core.onnx.graph import Graph
-from ..core.onnx.quantization import quantize
+from ..core.onnx.graph import OPSET, Graph
+from ..core.onnx.quantization import SAMPLE_LENGTHS, int8_products
 from ..core.onnx.session import Arrays, Session
 from ..core.store import cache_folder
 from ..hub.staging import staged_file
 from .base import FewShotModel
 from .config import TASK_SETTINGS
+from .encoder.tokens import as_tensors, core_tokenizer
 from .io.weights import isolated
 from .sharing import change_mark
 
-_OPSET = 18
 _TASK = "task."  # how the names of the task's tensors start in a graph
 _ADAPTER = re.compile("bottleneck_|lora_")
 _TOLERANCE = 2e-5  # of an embedding's length
@@ -58,10 +61,11 @@ def onnx_session(model: FewShotModel, task: Task, int8: bool) -> Session:
     return _graphs(model, task, int8)[1]
 
 
-def encoder_graph(model: FewShotModel, task: Task, int8: bool) -> Graph:
-    """The same with the task among its weights."""
+def encoder_bytes(model: FewShotModel, task: Task, int8: bool) -> bytes:
+    """The same graph without outputs, and with the task among its weights."""
     graph = _graphs(model, task, int8)[0]
-    return graph.with_nodes(list(graph.structure.graph.node), {**graph.weights, **task_inputs(task)})
+    inputs = [item for item in graph.inputs if not onnx.ValueInfoProto.FromString(item).name.startswith(_TASK)]
+    return replace(graph, inputs=inputs, weights={**graph.weights, **task_inputs(task)}).model([])
 
 
 def task_inputs(task: Task) -> Arrays:
@@ -83,7 +87,7 @@ def trace(
             input_names=list(inputs),
             output_names=outputs,
             dynamic_axes=dict.fromkeys(inputs, axes) | {name: {0: "texts"} for name in outputs},
-            opset_version=_OPSET,
+            opset_version=OPSET,
             dynamo=False,
             **options,
         )
@@ -133,35 +137,54 @@ def _graphs(model: FewShotModel, task: Task, int8: bool) -> tuple[Graph, Session
 def _build(model: FewShotModel, task: Task, int8: bool) -> tuple[Graph, Session]:
     path = cache_folder() / "graphs" / f"{_structure_name(model)}.onnx"
     try:
-        graph, encoder = _checked(model, task, path.read_bytes(), tokens=24)
+        graph, session = _checked(model, task, path.read_bytes(), tokens=24)
     except Exception:  # It is missing, damaged or outdated.
-        graph, encoder = _checked(
-            model, task, traced := _traced(model, task), tokens=160
-        )  # Some attend to 128 tokens at most.
+        traced = _traced(model, task)
+        graph, session = _checked(model, task, traced, tokens=160)  # Some attend to 128 tokens at most.
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with staged_file(path) as staged:
                 staged.write_bytes(traced)
     if not int8:
-        return graph, encoder
-    del encoder
-    # The adapters are small, and decide on fine differences.
-    layers = {
-        node.name
-        for node in graph.structure.graph.node
-        if node.op_type == "MatMul" and node.input[1] in graph.weights and node.input[0] not in graph.weights
-        if "/backbone/" in node.name and not _ADAPTER.search(node.name) and graph.weights[node.input[1]].ndim == 2
-    }
-    sample = {name: values.numpy() for name, values in _random_texts(model, [24] * 12).items()}
-    graph = quantize(graph, layers, {**sample, **task_inputs(task)}, torch.get_num_threads())
-    return graph, graph.session(int8=True)
+        return graph, session
+    del session
+    graph = _in_int8(graph, {**_random_tokens(model, SAMPLE_LENGTHS), **task_inputs(task)})
+    return graph, graph.session(["embeddings"], int8=True)
+
+
+def _in_int8(exact: Graph, sample: Arrays) -> Graph:
+    """The adapters stay in float. They are small, and decide on fine differences."""
+    nodes, weights = list(map(onnx.NodeProto.FromString, exact.nodes)), exact.weights
+    adds = {node.input[1]: node for node in nodes if node.op_type == "Add" and node.input[0] in weights}
+    layers = defaultdict(list)  # by their input: each one's matrix, bias and output
+    for node in nodes:
+        if node.op_type == "MatMul" and "/backbone/" in node.name and not _ADAPTER.search(node.name):
+            (source, matrix), add = node.input, adds.get(node.output[0])
+            if source not in weights and np.ndim(weights.get(matrix, 0)) == 2:
+                layers[source].append((weights[matrix], weights[add.input[0]] if add else 0, (add or node).output[0]))
+    seen = dict(zip(layers, exact.session(list(layers)).run(sample, torch.get_num_threads()), strict=True))
+
+    graph, written = Graph(exact.inputs, "int8/", dict(weights)), set[str]()
+    for node in nodes:
+        if node.op_type == "MatMul" and node.input[0] in layers:
+            source = node.input[0]
+            matrices, biases, outputs = zip(*layers.pop(source), strict=True)
+            rows, leading = [-1, len(matrices[0])], graph("Shape", source, end=-1)
+            linear = list(zip(matrices, biases, strict=True))
+            results = int8_products(graph, graph("Reshape", source, rows), seen[source].reshape(rows), linear)
+            for result, output in zip(results, outputs, strict=True):
+                graph("Reshape", result, graph("Concat", leading, [-1], axis=0), output=output)
+            written.update(outputs)
+        if written.isdisjoint([*node.output, *(adds[it].output[0] for it in node.output if it in adds)]):
+            graph.add(node.SerializeToString(), node.input, node.domain)
+    return graph
 
 
 def _traced(model: FewShotModel, task: Task) -> bytes:
     own = plain_copy(model)
     if own.encoder.kind.adapter_sites:
         own.encoder.backbone.set_attn_implementation("eager")
-    sample = _random_texts(model, [5, 3])  # With padding, or transformers would leave the mask out of the trace.
+    sample = as_tensors(_random_tokens(model, [5, 3]))  # With padding, or the mask would be left out of the trace.
     options = {"export_params": False, "do_constant_folding": False, "keep_initializers_as_inputs": True}
     return trace(_Embeddings(own, task, list(sample)), sample, {0: "texts", 1: "tokens"}, ["embeddings"], **options)
 
@@ -169,32 +192,32 @@ def _traced(model: FewShotModel, task: Task) -> bytes:
 def _checked(model: FewShotModel, task: Task, traced: bytes, tokens: int) -> tuple[Graph, Session]:
     """A trace keeps the branches that its sample took, so the check has another shape."""
     arrays = {f"model.{name}": _array(it) for name, it in model.state_dict().items() if "bound_task." not in name}
-    encoder, sample = (graph := Graph.of(traced, arrays)).session(int8=False), _random_texts(model, [tokens, 4, 7])
-    feed = {**{name: values.numpy() for name, values in sample.items()}, **task_inputs(task)}
+    graph, sample = _with_weights(traced, arrays), _random_tokens(model, [tokens, 4, 7])
     with torch.no_grad(), torch.autocast("cpu", enabled=False):
-        expected = model.embed(sample, task).numpy()
-    errors = encoder.run(feed, ["embeddings"], torch.get_num_threads())[0] - expected
+        expected = model.embed(as_tensors(sample), task).numpy()
+    session = graph.session(["embeddings"])
+    errors = session.run({**sample, **task_inputs(task)}, torch.get_num_threads())[0] - expected
     if not np.linalg.norm(errors) <= _TOLERANCE * np.linalg.norm(expected):
         raise GraphError("Its graph gives other embeddings.")
-    return graph, encoder
+    return graph, session
 
 
-def _random_texts(model: FewShotModel, lengths: list[int]) -> dict[str, Tensor]:
-    """Tokenised texts of about these lengths. They are always the same, and belong to no task or language."""
-    tokenizer, lengths = model.tokenizer, [min(length, model.window or model.config.max_length) for length in lengths]
-    ordinary = np.setdiff1d(np.arange(min(len(tokenizer), len(model.encoder.token_weights))), tokenizer.all_special_ids)
-    ids = torch.from_numpy(np.random.RandomState(0).choice(ordinary, (len(lengths), max(lengths)))).long()
-    mask, frame = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None], tokenizer("a")
-    if frame["input_ids"][0] in tokenizer.all_special_ids:
-        ids[:, 0], ids[range(len(ids)), mask.sum(1) - 1] = frame["input_ids"][0], frame["input_ids"][-1]
-    types = torch.zeros_like(ids)
-    types[0, lengths[0] // 2 :] = 1
-    inputs = {
-        "input_ids": ids.where(mask, tokenizer.pad_token_id),
-        "attention_mask": mask.long(),
-        "token_type_ids": types,
-    }
-    return {name: inputs[name] for name in model.encoder.input_names if name in frame}
+def _with_weights(traced: bytes, arrays: dict[str, np.ndarray]) -> Graph:
+    """From a graph that takes its weights as inputs."""
+    structure, graph = onnx.load_from_string(traced).graph, Graph([], weights=arrays)
+    for node in structure.node:
+        if node.op_type == "Transpose" and node.input[0] in arrays:
+            arrays[node.output[0]] = arrays[node.input[0]].transpose(node.attribute[0].ints)
+        else:
+            graph.add(node.SerializeToString(), node.input, node.domain)
+    graph.inputs = [it.SerializeToString() for it in structure.input if it.name in graph.used and it.name not in arrays]
+    return graph
+
+
+def _random_tokens(model: FewShotModel, lengths: list[int]) -> Arrays:
+    tokenizer, limit = core_tokenizer(model.tokenizer, model.config.max_length), model.window or model.config.max_length
+    tokens = random_tokens(tokenizer, len(model.encoder.token_weights), lengths, limit)
+    return {name: tokens[name] for name in model.encoder.input_names if name in tokens}
 
 
 def _structure_name(model: FewShotModel) -> str:

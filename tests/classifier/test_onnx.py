@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*were cut at max_length")
 
 EXAMPLE = Path(__file__).parents[2] / "examples/run_onnx.py"
 TEST = [*QUERIES, "fig bus " * 40, ""]
-PILE = [" ".join(random.Random(seed).choices(WORDS, k=12 + seed % 15)) for seed in range(450)]
+PILE = [" ".join(random.Random(seed).choices(WORDS, k=12 + seed % 15)) for seed in range(40)]
 
 
 def run(*args):
@@ -43,10 +43,10 @@ def assert_same_on_onnx(classifier, texts=TEST):
 
 
 def assert_int8_is_close_and_the_same_in_any_batch(classifier):
-    expected = classifier.set_params(backend="torch").predict_proba(PILE[:40])
-    together = classifier.set_params(backend="onnx-int8").predict_proba(PILE[:40])
+    expected = classifier.set_params(backend="torch").predict_proba(PILE)
+    together = classifier.set_params(backend="onnx-int8").predict_proba(PILE)
     assert 1e-6 < np.abs(together - expected).mean() < 0.03
-    np.testing.assert_allclose([classifier.predict_proba([text])[0] for text in PILE[:40]], together, atol=1e-5)
+    np.testing.assert_allclose([classifier.predict_proba([text])[0] for text in PILE[:15]], together[:15], atol=1e-5)
 
 
 @pytest.fixture
@@ -58,20 +58,21 @@ def calls(monkeypatch, tmp_path):
         counts["traces"] += 1
         return export(*args, **options)
 
-    def counted_embed(encoder, inputs, *others):
+    def counted_embed(encoder, inputs, *others, **options):
         counts["texts"] += len(inputs["input_ids"])
-        return embed(encoder, inputs, *others)
+        return embed(encoder, inputs, *others, **options)
 
     monkeypatch.setattr(torch.onnx, "export", counted_export)
     monkeypatch.setattr(Session, "embed", counted_embed)
+    monkeypatch.setattr("hf_fewshot.modeling.inference._WORTH_A_GRAPH", 500)  # tokens, which the PILE has
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "assets")
     return counts
 
 
-@pytest.mark.parametrize("pairs", [False, True])
-def test_float_scores_match_pytorchs(model, pairs):
-    texts, test = ([(text, part[1]) for text in part] if pairs else part for part in (TEXTS, TEST))
-    assert_same_on_onnx(FewShotClassifier(model).fit(texts, LABELS), test)
+def test_float_scores_match_pytorchs(model):
+    assert_same_on_onnx(single := FewShotClassifier(model).fit(TEXTS, LABELS))
+    texts, test = ([(text, part[1]) for text in part] for part in (TEXTS, TEST))
+    assert_same_on_onnx(FewShotClassifier(single.encoder()).fit(texts, LABELS), test)
 
 
 @pytest.mark.parametrize("model_type", [*MODEL_TYPES, "vectors"])

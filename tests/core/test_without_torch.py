@@ -76,7 +76,7 @@ def test_the_graph_is_valid_onnx(checkpoint):
     session = FewShotClassifier(checkpoint, device="cpu").encoder().shared.bert.session
     model = onnx.load_from_string(session.graph)
     assert model.SerializeToString() == session.graph
-    assert {it.name: tuple(it.dims) for it in model.graph.initializer} == {
+    assert {it.name: tuple(it.dims) for it in model.graph.initializer if it.external_data} == {
         name: value.shape for name, value in session.weights.items()
     }
 

@@ -1,7 +1,9 @@
 """What `TextEncoder` computes on a BERT, without PyTorch: the layers on ONNX Runtime, and both ends in NumPy."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property
+from itertools import groupby
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,8 @@ from ..heads.methods import PACE
 from ..settings import ModelSettings
 from ..tokens import Tokens
 from ..weights import BACKBONE, Weights
-from .session import Session
-from .wire import FLOAT, INT32, GraphWriter
+from .layers import GraphLayers
+from .session import Arrays, Run, Session
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -24,31 +26,43 @@ class Bert:
     """`backbone` is the transformer's config, and `weights` have their names in a checkpoint."""
 
     def __init__(self, config: ModelSettings, backbone: Mapping[str, Any], weights: Weights) -> None:
-        self.config, self.weights = config, weights
-        graph = GraphWriter()
-        self._outputs = _write_layers(graph, config, backbone)
-        used = {name: value for name, value in weights.items() if name in graph.used}
-        shapes = {name: value.shape for name, value in used.items()}
-        self.session = Session(graph.model({"states": FLOAT, "mask": INT32}, self._outputs, shapes), weights=used)
+        self.config, self.backbone, self.weights = config, backbone, weights
+        self._int8: dict[bytes, Session] = {}
 
-    def read(self, tokens: Tokens, last_layer: bool = False) -> np.ndarray:
-        """The embeddings of one batch."""
-        config, tokens = self.config, self._with_prefix(tokens)
-        feed = {"states": self._first_states(tokens), "mask": tokens["attention_mask"].astype(np.int32)}
-        layers = self.session.run(feed, self._outputs)
-        mask = tokens["attention_mask"][:, None, config.unpooled_tokens :].astype(np.float32)
-        *inner, states = (layer[:, config.unpooled_tokens :] for layer in layers)
+    @cached_property
+    def session(self) -> Session:
+        layers = GraphLayers(self.config, self.backbone, self.weights)
+        return layers.graph.session(layers.outputs)
+
+    def int8_session(self, sample: Tokens) -> Session:
+        """The `sample` shows which features are large."""
+        key = sample["input_ids"].tobytes()
+        if key not in self._int8:
+            exact = GraphLayers(self.config, self.backbone, self.weights)
+            seen = exact.graph.session(list(exact.sources.values())).run(self._feed(sample))
+            layers = GraphLayers(self.config, self.backbone, self.weights, dict(zip(exact.sources, seen, strict=True)))
+            self._int8[key] = layers.graph.session(layers.outputs, int8=True)
+        return self._int8[key]
+
+    def read(self, tokens: Tokens, run: Run, last_layer: bool = False) -> np.ndarray:
+        """The embeddings of one batch, where `run` computes the layers."""
+        config, feed = self.config, self._feed(tokens)
+        *inner, last = (np.split(states, feed["lengths"].cumsum()[:-1]) for states in run(feed))
+
+        def pool(texts: list[np.ndarray], how: Any = np.mean) -> np.ndarray:
+            return np.stack([how(states[config.unpooled_tokens :], 0) for states in texts])
+
         match config.pooling:
             case "mean":
-                pooled = (mask @ states)[:, 0] / mask.sum(2)
+                pooled = pool(last)
             case "max":
-                pooled = np.where(mask[:, 0, :, None], states, -np.inf).max(1)
+                pooled = pool(last, np.max)
             case "cls":
-                pooled = states[:, 0]
+                pooled = pool(last, getitem)
             case _:
-                pooled = np.tanh(self._linear(_POOLER, layers[-1][:, 0]))
+                pooled = np.tanh(self._linear(_POOLER, np.stack([states[0] for states in last])))
         if inner and not last_layer:
-            parts = [*((mask @ layer)[:, 0] for layer in inner), pooled]
+            parts = [*map(pool, inner), pooled]
             (shares,) = unit_rows(np.exp(PACE * self.weights["encoder.layer_weights"])[None])
             pooled = np.hstack([share * unit_rows(part) for share, part in zip(shares, parts, strict=True)])
         if config.projection_size:
@@ -63,47 +77,20 @@ class Bert:
         joined["input_ids"][:, 1 : 1 + len(prefix)] = prefix
         return joined
 
-    def _first_states(self, tokens: Tokens) -> np.ndarray:
+    def _feed(self, tokens: Tokens) -> Arrays:
+        """What `Layers` read, and the texts' `lengths`."""
+        tokens = self._with_prefix(tokens)
         words, types, positions = (
             self.weights[f"{_EMBEDDINGS}{name}_embeddings.weight"] for name in ("word", "token_type", "position")
         )
-        kinds = tokens.get("token_type_ids", 0) if len(types) > 1 else 0
-        return words[tokens["input_ids"]] + types[kinds] + positions[: tokens["input_ids"].shape[1]]
+        mask = tokens["attention_mask"].astype(bool)
+        kinds = tokens["token_type_ids"][mask] if "token_type_ids" in tokens and len(types) > 1 else 0
+        states, lengths = words[tokens["input_ids"][mask]] + types[kinds] + positions[mask.nonzero()[1]], mask.sum(1)
+        shapes = np.array([(len(list(group)), length, words.shape[1]) for length, group in groupby(lengths)], np.int64)
+        return {"states": states, "sizes": shapes[:, 0] * shapes[:, 1], "shapes": shapes, "lengths": lengths}
 
     def _linear(self, name: str, values: np.ndarray) -> np.ndarray:
         return values @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
-
-
-def _write_layers(node: GraphWriter, config: ModelSettings, backbone: Mapping[str, Any]) -> list[str]:
-    """The names of the inner layers' states and the last one's. In between, the tokens of all texts are one list."""
-    shape, gelu = node("Shape", "states"), partial(node, "com.microsoft:Gelu")
-
-    def linear(name: str, values: str) -> str:
-        return node("Gemm", values, f"{name}.weight", f"{name}.bias", transB=1)
-
-    def norm(name: str, values: str) -> str:
-        weights = f"{name}LayerNorm.weight", f"{name}LayerNorm.bias"
-        return node("LayerNormalization", values, *weights, epsilon=float(backbone["layer_norm_eps"]))
-
-    def output(name: str, values: str, residual: str) -> str:
-        if config.bottleneck_size is None:
-            return norm(name, node("Add", linear(f"{name}dense", values), residual))
-        values = linear(f"{name}dense.base_layer", values)
-        narrow = gelu(linear(f"{name}dense.bottleneck_down.default", values))
-        adapted = node("Add", values, linear(f"{name}dense.bottleneck_up.default", narrow))
-        return norm(name, node("Add", adapted, residual))
-
-    def attention(name: str, values: str) -> str:
-        parts = [node("Reshape", linear(name + part, values), shape) for part in ("query", "key", "value")]
-        mixed = node("com.microsoft:MultiHeadAttention", *parts, "", "mask", num_heads=backbone["num_attention_heads"])
-        return node("Flatten", mixed, axis=2)
-
-    states = [norm(_EMBEDDINGS, node("Flatten", "states", axis=2))]
-    for number in range(backbone["num_hidden_layers"]):
-        layer = f"{BACKBONE}encoder.layer.{number}."
-        attended = output(f"{layer}attention.output.", attention(f"{layer}attention.self.", states[-1]), states[-1])
-        states.append(output(f"{layer}output.", gelu(linear(f"{layer}intermediate.dense", attended)), attended))
-    return [node("Reshape", states[number], shape) for number in [*(config.inner_layers or ()), -1]]
 
 
 def embedding_size(config: ModelSettings, backbone: Mapping[str, Any]) -> int:

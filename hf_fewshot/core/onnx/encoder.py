@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -18,7 +18,7 @@ from ...hub.checkpoint import Checkpoint, CheckpointError, cached_snapshot
 from ...hub.filenames import CARD_FILE, CODE_FILE, WEIGHTS_FILE
 from ...hub.shipped import borrows_tokenizer
 from ...hub.untrusted import check_revision, check_tokenizer_settings
-from ..encoder import ModelEncoder, content_hash
+from ..encoder import ModelEncoder, content_hash, random_tokens
 from ..heads.evidence import Task
 from ..heads.methods import closed_form
 from ..progress import Advance, unseen
@@ -26,6 +26,8 @@ from ..settings import FORMAT_VERSION, ModelSettings, TaskSettings
 from ..tokens import Tokenizer, Tokens
 from ..weights import BACKBONE, TASK, Weights, backbone_key, matches_sample, read_weights
 from .bert import Bert, embedding_size, weight_shapes
+from .quantization import SAMPLE_LENGTHS
+from .session import Session
 
 _CLASSES = {"tart": ("BertForTART", "TARTConfig"), "protonet": ("BertForProtoNet", "ProtoNetConfig")}
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
@@ -59,10 +61,15 @@ class _Origin:
     base_folder: Path | None
 
 
+@dataclass(eq=False, repr=False)
 class BertEncoder(ModelEncoder):
-    def __init__(self, shared: _Shared, origin: _Origin, config: ModelSettings) -> None:
-        self.shared, self.origin, self.config = shared, origin, config
-        backbone = origin.config["encoder_config"]
+    shared: _Shared
+    origin: _Origin
+    config: ModelSettings
+    precision: str = ""  # of the products, if that is not float
+
+    def __post_init__(self) -> None:
+        shared, config, backbone = self.shared, self.config, self.origin.config["encoder_config"]
         self.size = embedding_size(config, backbone)
         of_head = {name: value for name, value in shared.bert.weights.items() if not name.startswith("encoder.")}
         self.learner = closed_form(config, of_head, backbone["hidden_size"])
@@ -72,21 +79,28 @@ class BertEncoder(ModelEncoder):
 
     @property
     def key(self) -> str:
-        return f"{self.shared.key} {self.config.max_length} {self.config.windows}"
+        return f"{self.shared.key} {self.config.max_length} {self.config.windows} {self.precision}".rstrip()
 
     def embed(self, tokens: Tokens, advance: Advance = unseen) -> np.ndarray:
-        bert = self.shared.bert
-        return bert.session.embed(tokens, self.config.window, bert.read, advance)
+        return self._session.embed(tokens, self.config.window, self.shared.bert.read, advance, padded=False)
 
     def embed_last_layer(self, tokens: Tokens) -> np.ndarray:
+        read = partial(self.shared.bert.read, last_layer=True)
+        return self._session.embed(tokens, self.config.window, read, padded=False)
+
+    @cached_property
+    def _session(self) -> Session:
         bert = self.shared.bert
-        return bert.session.embed(tokens, self.config.window, partial(bert.read, last_layer=True))
+        if self.precision != "int8":
+            return bert.session
+        sample = random_tokens(self.tokenizer, bert.backbone["vocab_size"], SAMPLE_LENGTHS, self.config.window)
+        return bert.int8_session(sample)
 
     def reading(self, max_length: int | None, windows: int | None) -> "BertEncoder":
         """The same weights, on more of a text or less."""
         positions = self.origin.config["encoder_config"]["max_position_embeddings"]
         max_length, windows = self.config.reading(max_length, windows, positions)
-        return BertEncoder(self.shared, self.origin, replace(self.config, max_length=max_length, windows=windows))
+        return replace(self, config=replace(self.config, max_length=max_length, windows=windows))
 
     def write(
         self,

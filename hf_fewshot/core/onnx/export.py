@@ -32,14 +32,13 @@ class ExportedEncoder(Encoder):
     tokenizer: Tokenizer
     window: int
     size: int
-    output: str = "embeddings"  # An export of version 0.1 has no head apart, so its probabilities stand in.
 
     @property
     def key(self) -> str:
         return self.name
 
     def embed(self, tokens: Tokens, advance: Advance = unseen) -> np.ndarray:
-        return self.session.embed(tokens, self.window, lambda it: self.session.run(it, [self.output])[0], advance)
+        return self.session.embed(tokens, self.window, lambda batch, run: run(batch)[0], advance)
 
 
 _sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
@@ -81,36 +80,37 @@ def saved_graph(checkpoint: Checkpoint, encoder: ModelEncoder, int8: bool) -> Ex
     return ExportedEncoder(f"{name} {encoder.key}", session, encoder.tokenizer, encoder.config.window, encoder.size)
 
 
-def _read_graph(folder: Path, about: dict[str, Any]) -> tuple[str, Session]:
-    """A hash of the export's encoder, and a graph that gives its `embeddings`. That may be another export's."""
+def _read_graph(folder: Path, about: dict[str, Any], output: str = "embeddings") -> tuple[str, Session]:
+    """A hash of the export's encoder, and a graph that gives its `output`. That may be another export's."""
     content, int8 = (folder / GRAPH_FILE).read_bytes(), about.get("precision") == "int8"
     name = content_hash([np.frombuffer(content, np.uint8)[: about.get("encoder_bytes")]])
-    return name, _sessions.setdefault(name, Session(content, int8, one_by_one=int8 and not has_head(about)))
+    session = Session(content, [output], int8, one_by_one=int8 and not has_head(about))
+    return name, _sessions.setdefault(f"{name} {output}", session)
 
 
 def _read_encoder(folder: Path, about: dict[str, Any]) -> ExportedEncoder:
-    vocabulary, (graph_name, session) = (folder / "tokenizer.json").read_bytes(), _read_graph(folder, about)
+    """An export of version 0.1 has no head apart, so its probabilities stand in for embeddings."""
+    vocabulary = (folder / "tokenizer.json").read_bytes()
+    graph_name, session = _read_graph(folder, about, "embeddings" if has_head(about) else "probabilities")
     name = f"{graph_name} {content_hash([vocabulary])} {about.get('max_length')} {about.get('windows')}"
     if name in _encoders:
         return _encoders[name]
     backend = tokenizers.Tokenizer.from_buffer(vocabulary)
     cutting = backend.truncation or {}
     tokenizer = Tokenizer(backend, about.get("max_length") or cutting["max_length"], cutting.get("direction", "right"))
-    size, output = (
-        (about["embedding_size"], "embeddings") if has_head(about) else (len(about["labels"]), "probabilities")
-    )
+    size = about["embedding_size"] if has_head(about) else len(about["labels"])
     window = window_length(tokenizer.max_length, about.get("windows", 1))
     session.started()  # A damaged graph shows at once.
-    return _encoders.setdefault(name, ExportedEncoder(name, session, tokenizer, window, size, output))
+    return _encoders.setdefault(name, ExportedEncoder(name, session, tokenizer, window, size))
 
 
 def _read_head(folder: Path, about: dict[str, Any]) -> FittedHead:
     classes, several = class_array(about["labels"]), about["multi_label"]
     if not has_head(about):
         return FittedHead(classes, partial(_logits_of, several), Head({}, several))
-    session = Session((folder / HEAD_FILE).read_bytes())
+    session = Session((folder / HEAD_FILE).read_bytes())  # Its first output is the logits.
     names = [item.name for item in session.started(1).get_outputs()]
-    outputs = session.run({"embeddings": np.ones((1, about["embedding_size"]), np.float32)}, names, 1)
+    outputs = session.run({"embeddings": np.ones((1, about["embedding_size"]), np.float32)}, 1)
     arrays = {name: value.astype(float) for name, value in zip(names, outputs, strict=True)}
     if arrays.pop("logits").shape[1] != len(classes):
         raise ValueError(f"{LABELS_FILE} and {HEAD_FILE} differ in their number of classes")
@@ -121,7 +121,7 @@ def _read_head(folder: Path, about: dict[str, Any]) -> FittedHead:
 def _graph_logits(session: Session, head: Head, embeddings: np.ndarray) -> np.ndarray:
     """A graph may not take an empty batch, so there is one more row."""
     rows = np.concatenate([head.weigh(embeddings), np.ones((1, embeddings.shape[1]))], dtype=np.float32)
-    return session.run({"embeddings": rows}, ["logits"], 1)[0][:-1].astype(float)
+    return session.run({"embeddings": rows}, 1)[0][:-1].astype(float)
 
 
 def _logits_of(multi_label: bool, probabilities: np.ndarray) -> np.ndarray:

@@ -1,9 +1,12 @@
 """Run a graph on ONNX Runtime."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -13,9 +16,11 @@ from ..tokens import Tokens, batch_rows, select
 from ..windows import embed_in_windows
 
 Arrays = Mapping[str, np.ndarray]
+Run = Callable[[Arrays], list[np.ndarray]]  # from a graph's inputs to its outputs
 
 _BATCH_TOKENS = 512  # for each thread. Larger batches fall out of the processor's cache.
 _PADDING = 16  # tokens, which cost about as much as one more batch
+_WORTH_STREAMS = 8192  # tokens. Fewer do not repay a second session, or leave cores idle.
 
 
 class DamagedGraphError(OSError, ValueError):
@@ -26,40 +31,49 @@ class Session:
     """It can be pickled, and each process starts ONNX Runtime for itself.
 
     Args:
+        outputs: Those that are wanted, if not all.
         weights: Those that the graph names but does not hold.
         one_by_one: Whether each text needs its own batch, as in the int8 exports of version 0.1.
     """
 
     def __init__(
-        self, graph: bytes, int8: bool = False, weights: Arrays | None = None, one_by_one: bool = False
+        self,
+        graph: bytes,
+        outputs: Sequence[str] | None = None,
+        int8: bool = False,
+        weights: Arrays | None = None,
+        one_by_one: bool = False,
     ) -> None:
-        self.graph, self.int8, self.weights, self.one_by_one = graph, int8, weights or {}, one_by_one
+        self.graph, self.outputs, self.weights = graph, outputs, weights or {}
+        self.int8, self.one_by_one = int8, one_by_one
         self._sessions: dict[tuple[int, int], Any] = {}
 
     def embed(
         self,
         tokens: Tokens,
         window: int,
-        read: Callable[[Tokens], np.ndarray],
+        read: Callable[[Tokens, Run], np.ndarray],
         advance: Advance = unseen,
         threads: int | None = None,
+        padded: bool = True,
     ) -> np.ndarray:
-        """One row for each text, of which there must be some. `read` runs this graph on a batch of windows."""
-        budget = 1 if self.one_by_one else _BATCH_TOKENS * min(threads or _threads() or os.cpu_count() or 1, 8)
+        """`read` embeds a batch of windows with this graph, which may have no work with `padded` tokens.
+
+        Of many texts, each core takes its own batches and so never waits for another. Of few, all share each batch.
+        """
+        count = threads or cores()
+        streams, threads = (count, 1) if tokens["attention_mask"].sum() >= _WORTH_STREAMS else (1, threads)
+        budget = 1 if self.one_by_one else _BATCH_TOKENS * min(count // streams, 8)
         # Padding changes the last digit of a sum, and rounding to 8 bits would make a large change of that.
-        in_batches = partial(_in_batches, budget=budget, padding=0 if self.int8 else _PADDING)
+        padding = (0 if self.int8 else _PADDING) if padded else sys.maxsize
+        self.started(threads)
+        run = partial(self.run, threads=threads)
+        return embed_in_batches(tokens, window, lambda batch: read(batch, run), advance, budget, padding, streams)
 
-        def read_whole(batch: Tokens) -> np.ndarray:
-            embeddings = embed_in_windows(batch, window, partial(in_batches, read))
-            advance(len(embeddings))
-            return embeddings
-
-        return in_batches(read_whole, tokens)
-
-    def run(self, feed: Arrays, outputs: Sequence[str], threads: int | None = None) -> list[np.ndarray]:
+    def run(self, feed: Arrays, threads: int | None = None) -> list[np.ndarray]:
         """What the graph does not take of `feed` is left out."""
         session = self.started(threads)
-        return session.run(outputs, {item.name: feed[item.name] for item in session.get_inputs()})
+        return session.run(self.outputs, {item.name: feed[item.name] for item in session.get_inputs()})
 
     def started(self, threads: int | None = None) -> Any:
         """ONNX Runtime's own session. One from before a fork has lost its threads, and must not be closed."""
@@ -89,10 +103,35 @@ class Session:
         return vars(self) | {"_sessions": {}}
 
 
-def _in_batches(compute: Callable[[Tokens], np.ndarray], tokens: Tokens, budget: int, padding: int) -> np.ndarray:
-    batches = list(batch_rows(tokens["attention_mask"].sum(1), budget, padding))
-    parts = [compute({name: it.astype(np.int64) for name, it in select(tokens, rows).items()}) for rows in batches]
-    return np.concatenate(parts)[np.concatenate(batches).argsort()]
+def embed_in_batches(
+    tokens: Tokens,
+    window: int,
+    read: Callable[[Tokens], np.ndarray],
+    advance: Advance,
+    budget: int,
+    padding: int = sys.maxsize,
+    streams: int = 1,
+) -> np.ndarray:
+    """One row for each text, of which there must be some. `read` gets batches of windows, in so many `streams`."""
+
+    def in_batches(compute: Callable[[Tokens], np.ndarray], tokens: Tokens, apply: Any = map) -> np.ndarray:
+        batches = list(batch_rows(tokens["attention_mask"].sum(1), budget, padding))
+        inputs = ({name: it.astype(np.int64) for name, it in select(tokens, rows).items()} for rows in batches)
+        return np.concatenate(list(apply(compute, inputs)))[np.concatenate(batches).argsort()]
+
+    def read_whole(batch: Tokens) -> np.ndarray:
+        embeddings = embed_in_windows(batch, window, partial(in_batches, read))
+        with lock:
+            advance(len(embeddings))
+        return embeddings
+
+    lock = Lock()
+    with ThreadPoolExecutor(streams) as pool:
+        return in_batches(read_whole, tokens, pool.map if streams > 1 else map)
+
+
+def cores() -> int:
+    return _threads() or os.cpu_count() or 1
 
 
 def _threads() -> int:
