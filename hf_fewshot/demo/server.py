@@ -32,10 +32,8 @@ class Page:
 
     def __init__(self, visitors: Visitors, listener: socket.socket) -> None:
         host = listener.getsockname()[0]
-        self.visitors, self.local_url = (
-            visitors,
-            url_of({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), listener) + "/",
-        )
+        self.local_url = url_of({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), listener) + "/"
+        self.visitors = visitors
         policy = f"{_POLICY}; frame-ancestors 'self'" if visitors.owner_key else _POLICY  # A Space has it in a frame.
         headers = {"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
         settings = uvicorn.Config(

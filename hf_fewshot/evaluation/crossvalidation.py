@@ -8,14 +8,10 @@ import numpy as np
 from ..classifier.scores import Outcome
 from ..core.classifier import Classifier
 from ..core.examples import TrainingSet
-from ..core.heads.calibration import held_out_probabilities
 from ..core.heads.evidence import Evidence
 from ..core.heads.folds import folds
 
 _MOST_ROWS, _CURVE_ROWS = 20_000, 1000
-_PART_SIZE = 256
-
-Fold = tuple[np.ndarray, Evidence]  # the rows that are held out, and the evidence without them
 
 
 class HeldOut(NamedTuple):
@@ -35,7 +31,7 @@ def held_out(classifier: Classifier) -> HeldOut | None:
         return None
 
     def probabilities() -> Iterator[np.ndarray]:
-        for own, true in _cross_validate(classifier, parts):
+        for own, true in classifier.cross_validate(parts):
             likelihoods.append(np.where(true, own, 1 - own if evidence.multi_label else 1).prod(1))
             yield own
 
@@ -54,25 +50,10 @@ def learning_curve(classifier: Classifier) -> dict[int, float]:
     most = max((int(rest.examples.sizes().max()) for _, rest in parts), default=0)
     curve, generator = {}, np.random.default_rng(0)
     for shots in sorted({min(2**power, most) for power in range(most.bit_length() + 1)} - {0}):
-        results = _cross_validate(classifier, [(held, _thinned(rest, shots, generator)) for held, rest in parts])
+        results = classifier.cross_validate([(held, _thinned(rest, shots, generator)) for held, rest in parts])
         right = [(head.choose(own)[0] == true).all(1) for own, true in results]
         curve[shots] = float(np.concatenate(right).mean())
     return curve
-
-
-def _cross_validate(classifier: Classifier, parts: list[Fold]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The probabilities and targets [rows, classes] of what the folds hold out, a few rows at a time."""
-    evidence = classifier.embedded_examples("Cross-validation").evidence
-    retrains = classifier.encoder.trains_on_examples
-
-    def logits() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for held, rest in parts:
-            learner, known = classifier.retrained(rest) if retrains else (classifier.learner, rest)
-            head = learner.fit_head(known)
-            for rows in np.split(held, range(_PART_SIZE, len(held), _PART_SIZE)):
-                yield learner.logits(known.embeddings[rows], head), evidence.members.select(rows).matrix()
-
-    return held_out_probabilities(logits(), evidence, classifier.head.log_prior)
 
 
 def _thinned(evidence: Evidence, shots: int, generator: np.random.Generator) -> Evidence:

@@ -44,11 +44,11 @@ class Client:
 
     def view(self, until=None):
         """With the first 200 places, once the work is at that stage."""
-        deadline = time.monotonic() + 120
+        deadline, pause = time.monotonic() + 120, 0.02
         while until and (progress := self.ask("view")["progress"])["stage"] != until:
             assert progress["stage"] != "failed", progress
             assert time.monotonic() < deadline
-            time.sleep(0.02)
+            time.sleep(pause := min(1.5 * pause, 0.3))  # Asking takes the processor from the work that is awaited.
         return self.ask("view", places=list(range(200)))
 
     def labels(self):

@@ -127,8 +127,8 @@ def test_a_guests_work_expires_and_the_owners_does_not(owner, guest, server, fol
 def test_a_server_that_starts_deletes_what_has_expired(learn, tmp_path):
     (theirs := tmp_path / "guests" / "someone").mkdir(parents=True)
     away(theirs, 25)
-    with serving(learn, "127.0.0.1", 0, folder=tmp_path):
-        pass
+    with serving(learn, "127.0.0.1", 0, folder=tmp_path) as page:
+        Client(page.local_url, "a" * 32).files()
     assert not theirs.exists()
 
 

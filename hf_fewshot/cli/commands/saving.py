@@ -44,8 +44,7 @@ def fit(
     classes: groups.Classes,
     model: groups.Model,
     unlabelled: Annotated[
-        str | None,
-        options.learning(help="Texts like those that it will label, to count as evidence."),
+        str | None, options.learning(help="Texts like those that it will label, to count as evidence.")
     ] = None,
     tune_steps: options.TuneSteps = 0,
 ) -> None:
