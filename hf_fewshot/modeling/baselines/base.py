@@ -1,15 +1,16 @@
-"""What the baselines add to the contract: tasks that hold weights."""
+"""What the baselines add to the contract: tasks that hold weights, and texts from outside an episode."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from ...core.heads.statistics import ClassStatistics
 from ..base import FewShotModel, Task
 from ..encoder.text_encoder import TextEncoder
-from ..encoder.tokens import Inputs
+from ..encoder.tokens import Inputs, concatenate, select
 
 Module = TypeVar("Module", bound=nn.Module)
 Weights = Mapping[str, Tensor]
@@ -27,6 +28,23 @@ class Baseline(FewShotModel):
     def task_encoder(self, task: Task) -> TextEncoder:
         own = {name: value.to(self.dtype) for name, value in task.items() if "encoder/" in name}
         return with_weights(self.encoder, own, "encoder/")
+
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
+        return {"prototypes": statistics.prototypes}
+
+
+class SourcePool:
+    """The texts of the training classes. It draws from PyTorch's generator, which each episode seeds."""
+
+    def __init__(self, tasks: Iterable[list[Inputs]] = ()) -> None:
+        self.classes = [texts for task in tasks for texts in task]
+
+    def draw(self, count: int, without: Tensor | Sequence[int] = ()) -> Inputs:
+        """Texts of classes that take turns in a random order. Those `without` count only if there are no others."""
+        order = torch.randperm(len(self.classes)).tolist()
+        order = [index for index in order if index not in without] or order
+        chosen = [self.classes[order[turn % len(order)]] for turn in range(count)]
+        return concatenate([select(texts, torch.randint(len(texts["input_ids"]), (1,))) for texts in chosen])
 
 
 def trainable_weights(module: nn.Module, prefix: str) -> dict[str, Tensor]:

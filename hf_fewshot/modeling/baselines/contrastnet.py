@@ -6,13 +6,11 @@ import torch
 from huggingface_hub.dataclasses import strict
 from torch import Tensor
 
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from ..config import FewShotConfig
 from ..encoder.tokens import Inputs, concatenate
 from ..support import Episode
-from .base import Baseline
-from .pool import SourcePool
+from .base import Baseline, SourcePool
 
 _UNLABELLED_TEXTS, _OTHER_TASKS = 2, 2  # in each episode, as in the authors' runs on news and reviews
 _CHANGED_SHARE = 0.1  # of the tokens are dropped, and as many moved
@@ -71,9 +69,6 @@ class ContrastNet(Baseline):
         instance_loss = contrastive_loss(texts, _twins(texts), config.temperature * 7 / 5)
         task_loss = contrastive_loss(tasks, _twins(tasks), config.temperature * 3 / 5)
         return config.instance_weight * instance_loss + config.task_weight * task_loss
-
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        return {"prototypes": statistics.prototypes}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return embeddings @ task["prototypes"].T / self.config.temperature

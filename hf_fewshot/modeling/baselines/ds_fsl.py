@@ -7,12 +7,11 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from ..encoder.tokens import Inputs, length_batches, select
 from ..support import Episode, Support
 from .base import with_weights
-from .heads import RidgeHead, linear_logits
+from .heads import RidgeHead
 from .readers import BiLSTM, Reader, ReadingBaseline, ReadingConfig, attend, mean_token
 
 
@@ -79,12 +78,6 @@ class DSFSL(ReadingBaseline):
             gram = means @ means.T + torch.eye(len(means)).to(means)
             directions = means.T @ torch.linalg.solve(gram, one_hot(owners[torch.cat(rows)]).to(means))
         return {"encoder/reader/class_directions": directions}
-
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        return {"prototypes": statistics.prototypes, **self.head(*statistics.examples())}
-
-    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
-        return linear_logits(embeddings, task)
 
     def _rarity(self, counts: Tensor) -> Tensor:
         return self.config.common_frequency / (self.config.common_frequency + counts / counts.sum().clamp(min=1))

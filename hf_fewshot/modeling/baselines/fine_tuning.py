@@ -44,7 +44,7 @@ class FineTuningConfig(ProtoNetConfig):
             raise ValueError("A linear head takes no inner_layers.")
 
 
-class FineTuning(Baseline, BertForProtoNet):
+class FineTuning(BertForProtoNet, Baseline):
     """The task holds the tuned weights. With ProtoNet's head and no epochs, this is ProtoNet."""
 
     config_class = FineTuningConfig
@@ -63,9 +63,8 @@ class FineTuning(Baseline, BertForProtoNet):
             start["prototypes"] = head["prototypes"]
 
         def loss(weights: Weights, batch: Labelled) -> Tensor:
-            return support_loss(
-                self.logits(self.embed(batch[0], weights), Head.from_task({**head, **weights})), batch[1]
-            )
+            inputs, targets = batch
+            return support_loss(self.logits(self.embed(inputs, weights), Head.from_task({**head, **weights})), targets)
 
         in_encoder = ("encoder/", "film")
         rates = {name: (not name.startswith(in_encoder) and config.head_rate) or config.inner_rate for name in start}
@@ -86,9 +85,9 @@ class FineTuning(Baseline, BertForProtoNet):
         return {adapter: partial(_film, own) for adapter, own in zip(self.encoder.adapters, task["film"], strict=True)}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
-        return (
-            linear_logits(embeddings, task) if self.config.head == "linear" else super().class_scores(embeddings, task)
-        )
+        if self.config.head == "linear":
+            return linear_logits(embeddings, task)
+        return super().class_scores(embeddings, task)
 
     def fresh_task(self, classes: int) -> Task:
         return {**super().fresh_task(classes), **self._fresh_parts(classes)}

@@ -5,7 +5,6 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from .heads import Dense, class_means
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
@@ -32,9 +31,7 @@ class HATT(ReadingBaseline):
         self.convolutions = nn.ModuleList([Dense(2 * 1, 32), Dense(2 * 32, 64)])
         self.output = Dense(64, 1)
 
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        examples, labels = statistics.examples()
-
+    def fit_examples(self, examples: Tensor, labels: Tensor) -> Task:
         def means(maps: Tensor) -> Tensor:
             return class_means(maps.flatten(1), labels).unflatten(1, maps.shape[1:])
 
@@ -43,7 +40,7 @@ class HATT(ReadingBaseline):
             maps = convolve(torch.cat([maps, means(maps)[labels.argmax(1)]], dim=2)).relu()
         # The paper's ReLU can start at zero for every feature, and then nothing trains.
         features = softplus(self.output(means(maps))[..., 0])
-        return {"prototypes": statistics.prototypes, "examples": examples, "labels": labels, "features": features}
+        return {"examples": examples, "labels": labels, "features": features}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         likeness = (self.keys(embeddings)[:, None] * self.keys(task["examples"])).tanh().sum(2)

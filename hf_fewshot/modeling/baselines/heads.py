@@ -47,11 +47,14 @@ class RidgeHead(nn.Module):
         super().__init__()
         self.exponents = nn.Parameter(torch.tensor([-1.0, 0.0]))
 
-    def forward(self, examples: Tensor, labels: Tensor) -> Task:
+    def fit(self, examples: Tensor, labels: Tensor) -> Task:
         penalty, scale = 10 ** self.exponents.to(examples)
         gram = examples @ examples.T + penalty * torch.eye(len(examples)).to(examples)
         weight = scale * torch.linalg.solve(gram, labels).T @ examples
         return {"head/weight": weight, "head/bias": weight.new_zeros(len(weight))}
+
+    def forward(self, embeddings: Tensor, task: Task) -> Tensor:
+        return linear_logits(embeddings, task)
 
 
 class MAMLHead(nn.Module):

@@ -5,7 +5,6 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from .heads import Dense
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
@@ -38,8 +37,7 @@ class Induction(ReadingBaseline):
         self.tensor = nn.Parameter(torch.empty(size, slices, size).uniform_(-0.1, 0.1))
         self.output = Dense(slices, 1)
 
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        examples, labels = statistics.examples()
+    def fit_examples(self, examples: Tensor, labels: Tensor) -> Task:
         vectors = route(squash(self.transform(examples)), labels, self.config.routing_rounds)
         return {"prototypes": vectors, "relations": torch.tensordot(vectors, self.tensor.to(vectors), dims=1)}
 

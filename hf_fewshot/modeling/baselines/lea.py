@@ -5,7 +5,6 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from ..encoder.tokens import Inputs
 from .heads import Dense, MAMLHead, mlp, relate
@@ -61,16 +60,14 @@ class LEA(ReadingBaseline):
         self.gate = Dense(config.aspects, 2 * config.aspects)
         self.head = MAMLHead(width, 300, config.inner_steps, config.inner_rate)
 
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        examples, labels = statistics.examples()
+    def fit_examples(self, examples: Tensor, labels: Tensor) -> Task:
         code = relate(self.relation, self.compress(examples[:, : self.encoder.width]), labels).mean(0)  # equation 3
         scores, noise = self.gate(code.relu()).chunk(2)
         if self.training:
             scores = scores + softplus(noise) * torch.randn_like(scores)
         best, chosen = scores.topk(self.config.chosen_aspects)
         gates = torch.zeros_like(scores).scatter(0, chosen, best.softmax(0))  # equation 4
-        head = self.head.fit(self._mix(examples, gates), labels)
-        return {"prototypes": statistics.prototypes, "gates": gates, **head}
+        return {"gates": gates, **self.head.fit(self._mix(examples, gates), labels)}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return self.head(self._mix(embeddings, task["gates"]), task)

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, softplus
 
 from ...core.heads.methods import PACE
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from .base import Weights
 from .heads import Dense, mlp, relate
@@ -51,8 +50,8 @@ class LEO(ReadingBaseline):
         # The logs of learned factors on the inner rates.
         self.code_rates, self.weight_rates = nn.Parameter(torch.zeros(_CODE_SIZE)), nn.Parameter(torch.zeros(size))
 
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        config, (examples, labels) = self.config, statistics.examples()
+    def fit_examples(self, examples: Tensor, labels: Tensor) -> Task:
+        config = self.config
         start, kl = self._sample(relate(self.relation, self.compress(examples), labels))
 
         def decode(codes: Weights) -> Weights:
@@ -74,7 +73,7 @@ class LEO(ReadingBaseline):
             + config.encoder_weight * (codes["codes"].detach() - start).square().mean()
             + config.orthogonality_weight * (directions @ directions.T - torch.eye(_CODE_SIZE).to(kl)).square().mean()
         )
-        return {"prototypes": statistics.prototypes, "penalty": penalty, **weights}
+        return {"penalty": penalty, **weights}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return embeddings @ task["vectors"].T

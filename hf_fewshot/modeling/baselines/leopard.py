@@ -7,7 +7,6 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 
 from ...core.heads.evidence import Head
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from ..config import FewShotConfig
 from ..support import Support
@@ -69,7 +68,8 @@ class Leopard(Baseline):
         config, embeddings = self.config, self.embed(support.inputs, {})
         with torch.autocast(self.device.type, enabled=False):
             start = self._generate(embeddings, support.targets.to(embeddings))
-        places = dict.fromkeys(start, -1) | dict.fromkeys(projection := trainable_weights(self.projection, "mlp/"), -2)
+        projection = trainable_weights(self.projection, "mlp/")
+        places = dict.fromkeys(start, -1) | dict.fromkeys(projection, -2)  # of each weight's rate
         start |= projection
         for name, weight in trainable_weights(self.encoder, "encoder/").items():
             if (layer := re.search(r"/layers?/(\d+)/", name)) and int(layer[1]) >= config.shared_layers:
@@ -85,9 +85,6 @@ class Leopard(Baseline):
     def _generate(self, embeddings: Tensor, targets: Tensor) -> dict[str, Tensor]:
         rows = class_means(self.generator(embeddings), targets)
         return {"head/weight": rows[:, :-1], "head/bias": rows[:, -1]}
-
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        return {"prototypes": statistics.prototypes}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
         return linear_logits(with_weights(self.projection, task, "mlp/")(embeddings), task)

@@ -1,10 +1,7 @@
 """MAML (Finn, Abbeel and Levine, ICML 2017), as Bao et al. (ICLR 2020) run it on text."""
 
 from huggingface_hub.dataclasses import strict
-from torch import Tensor
 
-from ...core.heads.statistics import ClassStatistics
-from ..base import Task
 from .heads import MAMLHead
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
 
@@ -25,9 +22,3 @@ class MAML(ReadingBaseline):
 
     def build(self) -> None:
         self.head = MAMLHead(self.encoder.embedding_size, 300, self.config.inner_steps, self.config.inner_rate)
-
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        return {"prototypes": statistics.prototypes, **self.head.fit(*statistics.examples())}
-
-    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
-        return self.head(embeddings, task)

@@ -7,12 +7,10 @@ from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from torch.nn.functional import pad, softplus
 
-from ...core.heads.statistics import ClassStatistics
-from ..base import Task
 from ..encoder.tokens import Inputs, length_batches
 from ..support import Episode
-from .heads import RidgeHead, linear_logits, mlp
-from .pool import SourcePool
+from .base import SourcePool
+from .heads import RidgeHead, mlp
 from .readers import BiLSTM, Reader, ReadingBaseline, ReadingConfig, attention_weights
 
 _POSITIONS = 500  # that the discriminator sees
@@ -71,12 +69,5 @@ class MLADA(ReadingBaseline):
         reader: WordWeighingReader = self.encoder.reader  # type: ignore[assignment]
         parts = (reader.weigh(*self.encoder.tokens(batch)) for _, batch in length_batches(inputs, self.device))
         weights = torch.cat([pad(part, (0, _POSITIONS - part.shape[1])) for part in parts]).float()
-        return self.discriminator(
-            weights.detach() - self.config.adversary_weight * (weights - weights.detach())
-        ).float()
-
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        return {"prototypes": statistics.prototypes, **self.head(*statistics.examples())}
-
-    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
-        return linear_logits(embeddings, task)
+        gradient_reversed = weights.detach() - self.config.adversary_weight * (weights - weights.detach())
+        return self.discriminator(gradient_reversed).float()

@@ -32,12 +32,11 @@ class MultiTask(FineTuning):
         self.source_heads = Dense(self.encoder.embedding_size, self.config.source_classes)
 
     def run_episode(self, episode: Episode) -> tuple[Tensor, Tensor | None]:
-        if (classes := episode.source_classes) is None or episode.labels is None:
+        classes, most = episode.source_classes, self.config.source_classes
+        if classes is None or episode.labels is None:
             return super().run_episode(episode)
-        if classes.max() >= self.config.source_classes:
-            raise ValueError(
-                f"The training tasks have more than {self.config.source_classes} classes (source_classes)."
-            )
+        if classes.max() >= most:
+            raise ValueError(f"The training tasks have more than {most} classes (source_classes).")
         embeddings = torch.cat([self.embed(inputs, {}) for inputs in (episode.support_inputs, episode.queries)])
         logits = self.source_heads(embeddings)[:, classes].to(embeddings)
         targets = torch.cat([episode.support_targets.to(episode.labels), one_hot(episode.labels, len(classes))])

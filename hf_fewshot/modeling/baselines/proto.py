@@ -3,7 +3,6 @@
 from huggingface_hub.dataclasses import strict
 from torch import Tensor
 
-from ...core.heads.statistics import ClassStatistics
 from ..base import Task
 from .heads import class_means, mlp
 from .readers import ReaderName, ReadingBaseline, ReadingConfig
@@ -24,8 +23,7 @@ class Proto(ReadingBaseline):
     def build(self) -> None:
         self.mlp = mlp(self.encoder.embedding_size, 300, 300)
 
-    def fit_parameters(self, statistics: ClassStatistics) -> Task:
-        examples, labels = statistics.examples()
+    def fit_examples(self, examples: Tensor, labels: Tensor) -> Task:
         return {"prototypes": class_means(self.mlp(examples), labels)}
 
     def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:

@@ -8,12 +8,17 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutput
 
+from ...core.heads.statistics import ClassStatistics
+from ..base import Task
 from ..config import FewShotConfig
 from ..encoder.adapter import Routes
 from ..encoder.bilstm import read_both_ways
 from ..encoder.text_encoder import Reading, TextEncoder
 from ..encoder.tokens import Inputs
 from .base import Baseline
+from .heads import MAMLHead, RidgeHead
+
+ReaderName = Literal["mean", "cnn", "lstm"]  # the setting `reader`, of a method that takes any of these
 
 
 class Reader(nn.Module):
@@ -127,18 +132,24 @@ class ReadingConfig(FewShotConfig):
 
 
 class ReadingBaseline(Baseline):
-    """A baseline that supplies `build_reader`."""
+    """A baseline on a reader. It builds a `head` of heads.py, or has its own `fit_examples` and `class_scores`."""
 
     encoder: ReadingEncoder
+    head: RidgeHead | MAMLHead
     embeds_without_task = True
 
     def build_encoder(self, backbone: PreTrainedModel) -> TextEncoder:
         return ReadingEncoder(self.config, backbone, self.build_reader(backbone.config.hidden_size))
 
     def build_reader(self, width: int) -> Reader:
-        return READERS[self.config.reader](width)
+        return {"mean": MeanReader, "cnn": CNNReader, "lstm": LSTMReader}[self.config.reader](width)
 
+    def fit_parameters(self, statistics: ClassStatistics) -> Task:
+        return {"prototypes": statistics.prototypes, **self.fit_examples(*statistics.examples())}
 
-# A method that takes any of these has the setting `reader`.
-ReaderName = Literal["mean", "cnn", "lstm"]
-READERS = {"mean": MeanReader, "cnn": CNNReader, "lstm": LSTMReader}
+    def fit_examples(self, examples: Tensor, labels: Tensor) -> Task:
+        """The head's parameters, from the embedded examples and their one-hot labels."""
+        return self.head.fit(examples, labels)
+
+    def class_scores(self, embeddings: Tensor, task: Task) -> Tensor:
+        return self.head(embeddings, task)

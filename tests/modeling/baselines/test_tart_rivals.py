@@ -113,7 +113,7 @@ def test_hatt_lets_a_query_choose_among_a_class_s_examples_and_a_class_among_the
 def test_the_ridge_head_is_ridge_regression():
     examples = torch.randn(9, 20, generator=torch.Generator().manual_seed(0), dtype=torch.double)
     expected = Ridge(alpha=0.1, fit_intercept=False).fit(examples, TARGETS).coef_
-    assert_close(RidgeHead()(examples, TARGETS.double())["head/weight"], torch.tensor(expected))
+    assert_close(RidgeHead().fit(examples, TARGETS.double())["head/weight"], torch.tensor(expected))
 
 
 def test_ds_fsl_sees_how_words_are_distributed_and_not_what_they_mean(load):
