@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from .checkpoint import Checkpoint
 from .checksum import is_edited, read_card, with_checksum
 from .filenames import CARD_FILE, CODE_FILE
 
-_TEMPLATE = Path(__file__).with_name("card_template.md")
 _MOST_LABELS = 200
 _LOADING = re.compile(r"""((?:from_pretrained\(|classification", )checkpoint)(?:, revision=(['"]).*?\2)?""")
 _CHOSEN = re.compile(r"^<!-- Chosen on the Hub: (.*) -->$", re.MULTILINE)
@@ -60,9 +60,8 @@ def render_card(
     # transformers leaves the default names of two classes out of the file.
     names = config.get("id2label") or {0: "LABEL_0", 1: "LABEL_1"}
     labels = [names[key] for key in sorted(names, key=int)] if config.get("task_shapes") else []
-    card = hub.ModelCard.from_template(
-        hub.ModelCardData(**fields),
-        template_path=str(_TEMPLATE),
+    card = _template().render(
+        card_data=hub.ModelCardData(**fields).to_yaml(),
         config=config,
         literal=repr(name),
         labels=labels[:_MOST_LABELS],
@@ -71,7 +70,7 @@ def render_card(
         training=training,
         text=as_text,
     )
-    return with_checksum(card.content)
+    return with_checksum(hub.ModelCard(card).content)
 
 
 def renamed_card(card: str, name: str, revision: str | None = None) -> str:
@@ -152,6 +151,14 @@ def as_text(value: object) -> str:
     text = html.escape(_printable(str(value)), quote=False)
     # An underscore within a word is no markup. The dot is for "www.", which would become a link.
     return re.sub(r"[\\`*\[\]|~$:@#!]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", r"\\\g<0>", text)
+
+
+@cache
+def _template() -> Any:
+    """`ModelCard.from_template` compiles it for each card, and that takes longer than all the rest."""
+    from jinja2 import Template
+
+    return Template(Path(__file__).with_name("card_template.md").read_text("utf-8"))
 
 
 def _printable(text: str) -> str:

@@ -86,7 +86,7 @@ def test_lists_of_labels_get_independent_probabilities_everywhere(model, tmp_pat
     assert classifier.score(QUERIES, classifier.predict(QUERIES)) == 1
 
     classifier.save_pretrained(tmp_path, include_examples=True, eval_dataset=list(zip(MIXED, LISTS, strict=True)))
-    assert "score above 0.38." in (tmp_path / "README.md").read_text()
+    assert 'score above `classify.model.task["threshold"]`.' in (tmp_path / "README.md").read_text()
     loaded = FewShotClassifier.from_pretrained(tmp_path, backend="onnx")
     assert_allclose(loaded.predict_proba(QUERIES), probabilities, atol=1e-4)
     assert loaded.explain(["fig bus"])[0].nearest[0].label == ["fruit", "vehicle"]

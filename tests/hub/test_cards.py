@@ -8,6 +8,7 @@ from huggingface_hub import ModelCard
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from transformers import pipeline
 
 from hf_fewshot import FewShotClassifier
 from hf_fewshot.hub.card import render_card
@@ -94,6 +95,16 @@ def test_a_classifiers_snippet_runs_from_a_folder_and_from_the_hub(hub, from_hub
     on_branch = ModelCard(hub.repos["me/branched"].files("v1")["README.md"].decode())
     for card in (ModelCard.load("it's saved/README.md"), ModelCard.load("me/pushed"), on_branch):
         assert run_snippet(card)["label"] in LABELS
+
+
+def test_the_card_of_several_labels_names_the_threshold_that_the_classifier_applies(from_hub):
+    classifier = FewShotClassifier(from_hub).fit(TEXTS, [[label] for label in LABELS])
+    classifier.save_pretrained("triage")
+    threshold = re.search(r"score above `(.*)`", ModelCard.load("triage/README.md").text)[1]
+    classify = pipeline("text-classification", "triage", top_k=None)
+    above = float(eval(threshold, {"classify": classify}))
+    chosen = [sorted(item["label"] for item in row if item["score"] > above) for row in classify(QUERIES)]
+    assert (chosen, above) == (classifier.predict(QUERIES).tolist(), pytest.approx(classifier.fitted_.head.threshold))
 
 
 def test_a_runs_card_has_its_settings_and_only_results_of_its_own_weights(from_hub):
