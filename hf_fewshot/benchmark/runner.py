@@ -17,8 +17,8 @@ from ..hub.shipped import DEFAULT_MODEL
 from ..hub.staging import staged_file
 from ..modeling import FewShotModel, load_model
 from ..modeling.devices import device_name, find_device
-from ..modeling.io.fingerprint import fingerprint
 from ..modeling.io.loading import opened
+from ..modeling.sharing import fingerprint
 from .results import Result
 from .scoring import Scorer
 from .suites import Protocol, load_problem

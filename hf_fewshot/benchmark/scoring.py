@@ -6,12 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..core.heads.evidence import Head, Task
 from ..core.labels import readable_names
 from ..metrics import score_episodes
 from ..modeling import FewShotModel
-from ..modeling.base import Task
-from ..modeling.encoder.tokens import Inputs, length_batches, select, tokenize
-from ..modeling.heads.names import tokenize_classes
+from ..modeling.encoder.tokens import Inputs, select, tokenize, tokenize_classes
 from ..modeling.support import prepare_support
 from ..tables.extraction import Examples
 from .suites import Draw
@@ -38,7 +37,8 @@ class Scorer:
             classes, positions = self.labels[list(draw.support)].unique(return_inverse=True)
             targets, names = torch.eye(len(classes), dtype=torch.bool)[positions], self._names(classes)
             if not self.model.embeds_without_task:
-                logits = self._logits(draw, self.model.adapt(self._inputs(draw.support), targets, names))
+                task = self.model.adapt(self._inputs(draw.support), targets, names)
+                logits = self.model.logits(self.model.embed(self._inputs(draw.queries), task), Head.from_task(task))
             else:
                 if description is None:
                     description = self.model.describe_task(prepare_support(self._inputs(draw.support), targets))
@@ -52,11 +52,6 @@ class Scorer:
     def _names(self, classes: Tensor) -> Inputs | None:
         texts = readable_names([self.classes[index] for index in classes]) if self.label_names else []
         return tokenize_classes(self.model.tokenizer, texts, self.model.config.max_length)
-
-    def _logits(self, draw: Draw, task: Task) -> Tensor:
-        batches = length_batches(self._inputs(draw.queries), self.model.device)
-        order, logits = zip(*((rows, self.model.classify(batch, task)) for rows, batch in batches), strict=True)
-        return torch.cat(logits)[torch.cat(order).argsort()]
 
     def _embed(self, rows: set[int], task: Task) -> None:
         if new := sorted(rows - self.embeddings.keys()):

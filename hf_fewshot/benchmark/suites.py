@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from ..tables.columns import Columns
 from ..tables.extraction import Examples
 from ..tables.labels import merge_spellings
-from ..tasks.leopard import read_support_task
-from ..tasks.splits import advice_for_tasks, find_task, read_split
+from ..tasks.splits import advice_for_tasks, find_task, read_split, read_support_task
 
 _WAYS, _QUERIES = 5, 25  # of TART's episodes
 

@@ -45,7 +45,8 @@ class Checkpoint:
             if Path(name).is_dir():
                 notify("shipped name", f"'{name}' is the shipped model. For the folder called so, write ./{name}")
         elif self.name and not hub_only and Path(name).expanduser().is_dir():
-            self.folder = whole_checkpoint(given := Path(name, self.subfolder).expanduser().absolute())
+            given = Path(name, self.subfolder).expanduser().absolute()
+            self.folder = whole_checkpoint(given)
             if self.folder != given:
                 notify("cut-off save", f"The last save to '{self.name}' was cut off, so this is the one before.")
             self._check_links()
@@ -142,18 +143,16 @@ class Checkpoint:
         unreachable = errors.RevisionResolutionError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled
         try:
             yield
-        except errors.HFValidationError as error:
-            raise CheckpointError(f"'{self.name}' is not a folder with a model, and not a Hub id.") from error
-        except errors.GatedRepoError as error:
-            raise CheckpointError(
-                f"'{self.name}' is gated. Ask for access on its page at the Hugging Face Hub, and run `hf auth login`."
-            ) from error
-        except (httpx.HTTPError, *unreachable) as error:
+        except (httpx.HTTPError, errors.HFValidationError, *unreachable) as error:
             raise CheckpointError(self._failure(error)) from error
 
     def _failure(self, error: BaseException) -> str:
         from .client import errors, httpx
 
+        if isinstance(error, errors.HFValidationError):
+            return f"'{self.name}' is not a folder with a model, and not a Hub id."
+        if isinstance(error, errors.GatedRepoError):
+            return f"'{self.name}' is gated. Ask for access on its Hugging Face page, and run `hf auth login`."
         answers = (part.response for part in (error, error.__cause__) if isinstance(part, errors.HfHubHTTPError))
         status = next((answer.status_code for answer in answers), None)
         if status == 429:

@@ -17,7 +17,7 @@ _POOLING_FLAGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"
 class SentenceEncoder:
     """What an encoder declares, if anything."""
 
-    settings: dict[str, Any]  # those of our config
+    settings: dict[str, Any] = field(default_factory=dict)  # those of our config
     has_modules: bool = False
     prefix: str | None = None
     max_length: int | None = None  # with the prefix. Newer files leave it to the tokenizer.
@@ -32,11 +32,10 @@ def read_sentence_encoder(checkpoint: Checkpoint) -> SentenceEncoder:
             raise CheckpointError(f"'{checkpoint.name}' has its {kind.lower()} in {place!r}, not in its own folder.")
     reading = checkpoint.read_json("sentence_bert_config.json") or {}
     encoder = SentenceEncoder(
-        {},
-        bool(modules or reading),
-        _prefix(checkpoint),
-        reading.get("max_seq_length"),
-        bool(reading.get("do_lower_case")),
+        has_modules=bool(modules or reading),
+        prefix=_prefix(checkpoint),
+        max_length=reading.get("max_seq_length"),
+        lower_case=bool(reading.get("do_lower_case")),
     )
     if pooling := checkpoint.read_json(f"{dict(modules).get('Pooling', '1_Pooling')}/config.json"):
         encoder.settings |= {"pooling": _pooling_mode(pooling), "pool_prefix": pooling.get("include_prompt", True)}
@@ -54,8 +53,9 @@ def _read_last_layers(checkpoint: Checkpoint, modules: list[tuple[str, str]], en
     for kind, place in modules:
         if kind == "Dense":
             encoder.dense_folders[len(layers)] = place
-        if kind in ("Dense", "Normalize"):
-            layers.append(_dense_layer(checkpoint, place) if kind == "Dense" else {})
+            layers.append(_dense_layer(checkpoint, place))
+        elif kind == "Normalize":
+            layers.append({})
     normalize = False
     while layers and not layers[-1]:
         normalize, layers = True, layers[:-1]

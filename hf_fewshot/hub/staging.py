@@ -118,9 +118,8 @@ def staged_checkpoint(folder: Path, obsolete: tuple[str, ...] = ()) -> Iterator[
             return
         old = {folder / file.name for file in new if (folder / file.name).exists()}
         old.update(file for pattern in obsolete for file in folder.glob(pattern))
-        if any(file.name not in (*TOKENIZER_FILES, CARD_FILE) for file in old) and not _is_our_checkpoint(
-            whole_checkpoint(folder)
-        ):
+        replaces_model = any(file.name not in (*TOKENIZER_FILES, CARD_FILE) for file in old)
+        if replaces_model and not _is_our_checkpoint(whole_checkpoint(folder)):
             raise FileExistsError(
                 f"{folder} has a {min(old).name} that is not part of an hf-fewshot model. Choose another folder."
             )
@@ -150,7 +149,8 @@ def whole_checkpoint(folder: Path) -> Path:
 @contextmanager
 def _staging_folder(parent: Path) -> Iterator[Path]:
     """On Windows, files that are moved out of a `TemporaryDirectory` would stay private to their owner."""
-    (folder := parent / f"{_STAGING}{uuid4().hex[:12]}").mkdir()
+    folder = parent / f"{_STAGING}{uuid4().hex[:12]}"
+    folder.mkdir()
     try:
         with suppress(OSError):  # Not every file system has permissions.
             folder.chmod(0o700)  # It has no effect on Windows.

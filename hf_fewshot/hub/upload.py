@@ -7,15 +7,7 @@ from json import JSONDecodeError
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub import (
-    CommitInfo,
-    CommitOperationAdd,
-    CommitOperationDelete,
-    HfApi,
-    ModelCard,
-    errors,
-    get_token,
-)
+from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi, ModelCard, errors, get_token
 from huggingface_hub.repocard import REGEX_YAML_BLOCK
 from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
@@ -34,6 +26,7 @@ _REFUSALS = {
     401: "the Hub does not accept the token. Run `hf auth login` with one that may write",
     403: "the Hub refuses it. Check that the token may write, and that the account or organisation is yours",
     429: "the Hub's rate limit is reached. Wait a few minutes and try again",
+    500: "the Hub has a fault. Try again later",
 }
 
 
@@ -69,7 +62,8 @@ def files_to_upload(
     _check_weights(checkpoint)
     if checkpoint.config.get("task_shapes"):  # Only a fitted classifier can answer requests.
         files |= endpoint_files(present)
-    if not (card := read_card(checkpoint.folder / CARD_FILE).strip()) or is_trainers_draft(card):
+    card = read_card(checkpoint.folder / CARD_FILE).strip()
+    if not card or is_trainers_draft(card):
         card = render_card(checkpoint.config, repo_id, {})
     return {CARD_FILE: (f"{card}\n" if is_edited(card) else renamed_card(card, repo_id, revision)).encode(), **files}
 
@@ -172,9 +166,7 @@ def _reason(error: BaseException) -> str:
         error = error.__cause__
     if isinstance(error, errors.HfHubHTTPError):
         status = error.response.status_code
-        reason = _REFUSALS.get(
-            status, "the Hub has a fault. Try again later" if status >= 500 else "the Hub refuses it"
-        )
+        reason = _REFUSALS.get(min(status, 500), "the Hub refuses it")
         return f"{reason} (HTTP {status}{f': {error.server_message}' if error.server_message else ''})"
     if isinstance(error, errors.OfflineModeIsEnabled):
         return "HF_HUB_OFFLINE is set"

@@ -1,5 +1,6 @@
 """The settings that every method shares."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
@@ -7,9 +8,8 @@ from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 
 from ..core.heads.evidence import is_multi_label
-from ..core.settings import FORMAT_VERSION, MULTI_LABEL, check_windows
+from ..core.settings import FORMAT_VERSION, MULTI_LABEL, check_windows, class_names
 from ..hub.checkpoint import CheckpointError
-from .class_names import assign_names
 
 # What a config says about a bound task.
 TASK_SETTINGS = {
@@ -124,9 +124,28 @@ class FewShotConfig(PreTrainedConfig):
         if names_classes and self.task_shapes is None:
             self.trainable_task = True
         if names_classes and key == "id2label":
-            assign_names(self, value)
+            self._name_classes(value)
         else:
             super().__setattr__(key, value)
+
+    def _name_classes(self, id2label: Mapping[Any, Any]) -> None:
+        """Keep the names true to a bound task, whatever a training script assigns, and `label2id` to match."""
+        old, new = class_names(self.id2label), class_names(id2label)
+        if new == old and set((self.label2id or {}).values()) == set(range(len(old))):
+            # run_glue.py assigns its labels to label2id, and then the old id2label again.
+            id2label = {index: name for name, index in self.label2id.items()}
+            new = class_names(id2label)
+        unnamed = old == [f"LABEL_{index}" for index in range(len(old))]
+        if self.task_shapes and not unnamed and sorted(old) == sorted(new):
+            # The same names in another order take their classes along.
+            rows = defaultdict(list)
+            for name, row in zip(old, self.class_rows or range(len(old)), strict=True):
+                rows[name].append(row)
+            order = [rows[name].pop(0) for name in new]
+            self.class_rows = None if order == sorted(order) else order
+        else:
+            self.label_type = "int" if all(type(name) is int for name in id2label.values()) else "str"
+        vars(self).update(id2label=dict(enumerate(new)), label2id={name: index for index, name in enumerate(new)})
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
@@ -150,13 +169,9 @@ class FewShotConfig(PreTrainedConfig):
             if getattr(self, name) < 0:
                 raise ValueError(f"{name} must not be negative, and it is {getattr(self, name)}.")
         if self.projection_size and (self.distillation or self.inner_layers):
-            raise ValueError(
-                "distillation and inner_layers need the layers' own states, so projection_size must be None."
-            )
+            raise ValueError("distillation and inner_layers read the layers' states, so projection_size must be None.")
         if self.distillation and self.bottleneck_size is None:
-            raise ValueError(
-                "distillation compares the encoder with and without adapters, so it needs bottleneck_size."
-            )
+            raise ValueError("distillation compares the encoder with and without adapters: give a bottleneck_size.")
         kind = MULTI_LABEL if is_multi_label(self.task_shapes) else "single_label_classification"
         if len(self.id2label or ()) < 2 or self.problem_type not in (None, kind):
             raise ValueError(

@@ -14,7 +14,7 @@ from .encoder.backbones import LORA_TARGETS, find_backbone
 from .grad2task import BertForGrad2Task
 from .interface import features_pipeline_by_model
 from .io.loading import load
-from .io.untrusted import encoder_config
+from .io.settings import encoder_config
 from .protonet import BertForProtoNet
 from .tart import BertForTART
 

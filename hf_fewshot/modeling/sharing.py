@@ -1,7 +1,8 @@
-"""Classifiers that come from the same weights share one model, which has no task and never changes."""
+"""When two models are the same. Classifiers on the same weights share one, which has no task and never changes."""
 
 import copy
 import hashlib
+import json
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import torch
@@ -12,7 +13,15 @@ from ..core.encoder import content_hash
 from ..core.heads.evidence import Task
 from ..core.settings import TaskSettings
 from .base import FewShotModel
-from .io.fingerprint import fingerprint
+from .config import TASK_SETTINGS, FewShotConfig
+
+_NOT_SETTINGS = ("_name_or_path", "auto_map", "base_sample", "encoder_config", "transformers_version")
+_OF_A_CLASSIFIER = ("architectures", "includes_encoder", "label_names", "max_length", "tuned", "windows")
+# At their defaults these leave a fingerprint as it was before them, so that earlier runs and results are still known.
+_LATER_SETTINGS = (
+    *("class_prior", "dense_layers", "embed_inner_layers", "embedding_output", "example_lines", "pool_prefix"),
+    *("clean_mail", "resplits", "step_sizes", "unpooled_tokens", "windows"),
+)
 
 _shared: WeakValueDictionary[tuple[object, ...], FewShotModel] = WeakValueDictionary()
 _names: WeakKeyDictionary[FewShotModel, str] = WeakKeyDictionary()  # of the models that never change
@@ -56,6 +65,20 @@ def with_own_adapters(model: FewShotModel) -> FewShotModel:
     """A copy whose adapters may be trained. It still shares all other weights."""
     kept = [model.tokenizer, *(weight for name, weight in model.named_parameters() if ".bottleneck_" not in name)]
     return copy.deepcopy(model, {id(part): part for part in kept})
+
+
+def fingerprint(model: FewShotModel, with_task: bool = True) -> str:
+    """A short hash of the settings, the vocabulary and the weights."""
+    ignored = {*_NOT_SETTINGS, *(() if with_task else (*TASK_SETTINGS, *_OF_A_CLASSIFIER))}
+    ignored |= {key for key in _LATER_SETTINGS if getattr(model.config, key, None) == getattr(FewShotConfig, key, None)}
+    settings = {key: value for key, value in model.config.to_dict().items() if key not in ignored}
+    settings["format_version"] = 1
+    vocabulary = model.tokenizer and model.tokenizer.get_vocab()
+    digest = hashlib.sha256(json.dumps([settings, vocabulary], sort_keys=True).encode())
+    for name, weights in model.state_dict().items():
+        if with_task or not name.startswith("bound_task."):
+            digest.update(weights.cpu().flatten().view(torch.uint8).numpy().data)
+    return digest.hexdigest()[:12]
 
 
 def weights_name(model: FewShotModel) -> str:

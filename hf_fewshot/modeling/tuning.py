@@ -20,7 +20,8 @@ _CLASSES, _TEXTS = 16, 48  # the most in one step
 def can_tune(model: FewShotModel, targets: Tensor) -> bool:
     if not model.encoder.adapters:
         raise ValueError("tune_steps trains a transformer's adapters, and this model has none.")
-    if not (enough := int((targets.sum(0) > 1).sum()) > 1):
+    enough = int((targets.sum(0) > 1).sum()) > 1
+    if not enough:
         notify("no tuning", "Tuning is left out, since it needs two classes of two examples or more.")
     return enough
 
@@ -32,7 +33,8 @@ def tune_adapters(model: FewShotModel, inputs: Inputs, targets: Tensor, steps: i
     Only classes of two examples or more can take part. Like `adapt`, this does not depend on the examples' order.
     """
     weights = [weight for name, weight in model.named_parameters() if ".bottleneck_" in name]
-    support, model.config.tuned = prepare_support(inputs, targets[:, targets.any(0)]), True
+    support = prepare_support(inputs, targets[:, targets.any(0)])
+    model.config.tuned = True
     classes = sorted((column.nonzero().flatten() for column in support.targets.T), key=Tensor.tolist)
     classes = [rows for rows in classes if len(rows) > 1]
     with torch.no_grad():

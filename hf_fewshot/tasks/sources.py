@@ -41,24 +41,22 @@ class Source:
 
     def load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
         """The training split and any validation split, with the columns `text`, `label` and perhaps `text_pair`."""
-        with advice_for_tasks():
-            return self._load(data)
-
-    def _load(self, data: Path) -> tuple[datasets.Dataset, datasets.Dataset | None]:
         text, label = ((name,) if name else () for name in (self.text_column, self.label_column))
         columns = Columns(text, self.pair_column, label)
         names = (self.train_split, self.validation_split)
-        if (path := find_task(data, self.path, self.train_split)) is not None:
-            examples = [read_split(path, name, columns) for name in names]
-        elif is_hub_id(self.path, data):
-            splits = load_splits(self.path)
-            tables = (read_dataset(self.path, splits, name, name) if name in splits else None for name in names)
-            examples = [None if table is None else extract_examples(table, columns) for table in tables]
-        else:
+        path = find_task(data, self.path, self.train_split)
+        if path is None and not is_hub_id(self.path, data):
             raise FileNotFoundError(
                 f"'{self.path}' is not a file in {data}, nor a folder there with a {self.train_split} file or folder. "
                 "Give --data the folder that has it."
             )
+        with advice_for_tasks():
+            if path is not None:
+                examples = [read_split(path, name, columns) for name in names]
+            else:
+                splits = load_splits(self.path)
+                tables = (read_dataset(self.path, splits, name, name) if name in splits else None for name in names)
+                examples = [None if table is None else extract_examples(table, columns) for table in tables]
         train, validation = (None if part is None else _as_dataset(part) for part in examples)
         if train is None or (validation is None and self.validation_split != Source.validation_split):
             raise ValueError(f"The task '{self.path}' has no split named {names[train is not None]!r}.")

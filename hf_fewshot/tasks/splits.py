@@ -1,13 +1,19 @@
-"""Find a task's labelled splits on disk: a folder with a file for each, one file, or a corpus of Bao et al."""
+"""Find a task's labelled splits on disk: a folder with a file for each, one file, or the papers' own files."""
 
+import json
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from ..notes import advising
 from ..tables.columns import Columns
-from ..tables.extraction import Examples, extract_examples
+from ..tables.decoding import read_text
+from ..tables.extraction import Examples, Fields, extract_examples
 from ..tables.reading import ENDINGS, read_table
+from ..tables.table import Row
+
+SupportSets = dict[tuple[int, int], Examples]  # by shots and number
 
 # The labels of each split in Bao et al.'s files, as TART's released code divides them.
 _CLASS_SPLITS = {
@@ -68,6 +74,41 @@ def read_split(task: Path, split: str, columns: Columns) -> Examples | None:
         return _read_corpus(task, _CLASS_SPLITS[task.name].get(split))
     file = split_file(task, split) if task.is_dir() else task if split == "train" else None
     return None if file is None else extract_examples(read_table(file, columns), columns._replace(verbatim=True))
+
+
+def read_support_task(folder: Path) -> tuple[SupportSets, Examples]:
+    """The support sets that a task comes with, and its test set.
+
+    They are LEOPARD's own files (Bansal, Jha and McCallum, COLING 2020), or a `support` and a `test` table.
+    """
+    if (official := split_file(folder, "eval")) is not None:
+        names = (re.fullmatch(r".*_train_(\d+)_(\d+)\.json", file.name) for file in folder.iterdir())
+        sets = {(int(name[2]), int(name[1])): _read_official(folder / name[0]) for name in names if name}
+        # One of the official files is empty.
+        return {key: examples for key, examples in sets.items() if examples.texts}, _read_official(official)
+
+    support, test = split_file(folder, "support"), read_split(folder, "test", Columns())
+    if support is None or test is None:
+        raise FileNotFoundError(f"{folder} needs a support file and a test file, such as test.jsonl.")
+    table = read_table(support, Columns())
+    groups: dict[tuple[int, int], list[Row]] = {}
+    try:
+        shots, number = table.header.index("shots"), table.header.index("split")
+        for row in table.rows():
+            groups.setdefault((int(row.cells[shots]), int(row.cells[number])), []).append(row)
+    except (TypeError, ValueError):
+        raise ValueError(f"Every row of {support} needs whole numbers in the columns 'shots' and 'split'.") from None
+    fields = Fields(table, Columns(), labelled=True)
+    return {key: fields.examples(rows) for key, rows in groups.items()}, test
+
+
+def _read_official(path: Path) -> Examples:
+    try:
+        rows = json.loads(read_text(path).strip() or "[]")
+        texts = [(row["sentence1"], row["sentence2"]) if "sentence2" in row else row["sentence1"] for row in rows]
+        return Examples(texts, [str(row["label"]) for row in rows])
+    except (json.JSONDecodeError, KeyError, TypeError):
+        raise ValueError(f"{path} is not a JSON list of objects with 'sentence1' and 'label'.") from None
 
 
 def _read_corpus(path: Path, classes: range | None) -> Examples | None:

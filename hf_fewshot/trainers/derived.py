@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from datasets import ClassLabel, Dataset
+from datasets import Dataset
+
+from .tasks import read_labels
 
 Classes = dict[Any, list[str]]
 
@@ -49,9 +51,7 @@ def merge_classes(
     merged = {}
     for name, groups in merges.items():
         dataset = _task(tasks, name.partition(":")[0])
-        feature, labels = dataset.features["label"], dataset[:]["label"]
-        if isinstance(feature, ClassLabel):
-            labels = [None if label in (None, -1) else feature.names[label] for label in labels]
+        labels = read_labels(dataset)
         new = {old: label for label, group in groups.items() for old in group}
         if unknown := [label for label in new if label not in set(labels)]:
             raise ValueError(f"merged_tasks: no text for {name!r} has the label {unknown[0]!r}.")

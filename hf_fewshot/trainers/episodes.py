@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..modeling.encoder.tokens import Inputs, tokenize
-from ..modeling.heads.names import tokenize_classes
+from ..modeling.encoder.tokens import Inputs, tokenize, tokenize_classes
 from .shape import EpisodeShape
 from .tasks import Task
 

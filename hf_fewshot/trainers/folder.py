@@ -66,7 +66,7 @@ def _without_folders(value: Any, key: str = "") -> Any:
         return [_without_folders(item, key) for item in value]
     if isinstance(value, dict):
         return {name: _without_folders(item, name) for name, item in value.items()}
-    is_path = key in _PLACES and value is not None and (value.startswith(("~", ".")) or Path(value).is_absolute())
+    is_path = key in _PLACES and isinstance(value, str) and (value.startswith(("~", ".")) or Path(value).is_absolute())
     return Path(value).name if is_path else value
 
 

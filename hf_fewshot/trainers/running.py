@@ -15,7 +15,7 @@ from ..hub.card import as_list
 from ..hub.provenance import provenance
 from ..modeling import find_method
 from ..modeling.devices import device_name
-from ..modeling.io.fingerprint import fingerprint
+from ..modeling.sharing import fingerprint
 from ..notes import notify
 from ..tasks.sources import Source
 from .arguments import EpisodicTrainingArguments

@@ -80,6 +80,14 @@ def hold_out_classes(
     return dataset.select(np.concatenate(shuffled[count:])), dataset.select(np.concatenate(shuffled[:count]))
 
 
+def read_labels(dataset: Dataset) -> list[Any]:
+    """By their names, where they have any. -1 is how the Hub's datasets mark a row without a label."""
+    feature, labels = dataset.features["label"], dataset.with_format(None)["label"][:]
+    if not isinstance(feature, ClassLabel):
+        return labels
+    return [None if label in (None, -1) else feature.names[label] for label in labels]
+
+
 def _class_rows(
     name: str, dataset: Dataset, least: int, purpose: str, drop_small_classes: bool
 ) -> dict[Any, np.ndarray]:
@@ -103,13 +111,9 @@ def _rows_by_label(name: str, dataset: Dataset) -> dict[Any, list[int]]:
             f"The task {name!r} needs the columns 'text' and 'label', and 'text_pair' for pairs. "
             f"It has {dataset.column_names}: use `rename_columns`."
         )
-    columns, feature = dataset.with_format(None)[:], dataset.features["label"]
-    labels = columns["label"]
-    if isinstance(feature, ClassLabel):  # -1 is how the Hub's datasets mark a row without a label.
-        labels = [None if label in (None, -1) else feature.names[label] for label in labels]
     seen: set[Text] = set()
     classes: dict[Any, list[int]] = {}
-    for row, (text, label) in enumerate(zip(_texts(columns), labels, strict=True)):
+    for row, (text, label) in enumerate(zip(_texts(dataset.with_format(None)[:]), read_labels(dataset), strict=True)):
         parts = text if isinstance(text, tuple) else (text,)
         if parts[0] in (None, "") or label in (None, "") or label != label:
             continue

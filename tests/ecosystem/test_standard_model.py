@@ -128,3 +128,6 @@ def test_a_long_text_is_read_in_windows(method, encoder):
     assert output.hidden_states[0].shape[1] == 32
     with pytest.raises(ValueError, match="windows must be"):
         model.set_max_length(62, windows=17)
+    with pytest.raises(ValueError, match="from 8 to 34"):
+        model.set_max_length(62, windows=1)
+    assert (model.config.max_length, model.config.windows) == (62, 2)

@@ -27,6 +27,15 @@ def tokenize(tokenizer: Any, texts: Sequence[Text], max_length: int) -> tuple[In
     return as_tensors(tokens), cut
 
 
+def tokenize_classes(tokenizer: Any, texts: Sequence[str], max_length: int) -> Inputs | None:
+    """The `class_inputs` of `adapt`. Names only count by how they differ, so fewer than two give `None`."""
+    present = torch.tensor([bool(text) for text in texts])
+    if present.sum() < 2:
+        return None
+    inputs = tokenize(tokenizer, texts, max_length)[0]
+    return {**inputs, "attention_mask": inputs["attention_mask"] * present[:, None]}
+
+
 def as_tensors(tokens: Tokens) -> Inputs:
     return {name: torch.from_numpy(values) for name, values in tokens.items()}
 

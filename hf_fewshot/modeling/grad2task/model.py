@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import torch
+from huggingface_hub.dataclasses import strict
 from torch import Tensor, nn
 from typing_extensions import Self
 
@@ -12,12 +13,51 @@ from ...notes import notify
 from ..base import Task
 from ..encoder.adapter import Routes
 from ..encoder.tokens import Inputs
-from ..protonet import BertForProtoNet
+from ..protonet import BertForProtoNet, ProtoNetConfig
 from ..support import Support
-from .config import Grad2TaskConfig
 from .descent import Descent, signed_gradients
 from .features import gradient_features
 from .networks import Conditioning, TaskEmbeddingNetwork
+
+
+@strict
+class Grad2TaskConfig(ProtoNetConfig):
+    """Settings of `BertForGrad2Task`, beside those of `FewShotConfig`.
+
+    Args:
+        task_embedding: What describes the task. `"zero"` is a control, whose conditioning sees only the text.
+        step_sizes: If given, the scales and shifts are one step down the signed gradient of the examples' loss, and
+            there is no GRU and no map. These are the steps' first sizes: for the scale and the shift of an adapter's
+            bottleneck, and for those of its output.
+        gradient_features: The paper's Fisher diagonal, or the absolute mean gradient that its released code takes.
+        feature_rounds: How often the support set is split into prototypes and probes.
+        feature_texts: The most examples that the features look at, or `None` for all, as in the paper.
+        normalize_features: Whether each adapter's features are put on a standardised log scale before the GRU.
+        task_embedding_size: The values that describe the task to each adapter.
+        conditioned_tokens: Which tokens are scaled and shifted. `None` follows the pooling: the first token where only
+            that one is pooled, as in the paper, and otherwise all.
+        freeze_base: Whether only the GRU and the conditioning train, as in the paper's second stage.
+    """
+
+    model_type = "grad2task"
+
+    task_embedding: Literal["gradients", "zero"] = "gradients"
+    step_sizes: list[float | int] | None = None
+    gradient_features: Literal["fisher", "mean_gradient"] = "fisher"
+    feature_rounds: int = 5
+    feature_texts: int | None = 64
+    normalize_features: bool = True
+    task_embedding_size: int = 100
+    conditioned_tokens: Literal["first", "all"] | None = None
+    freeze_base: bool = True
+
+    def validate_features(self) -> None:
+        if self.step_sizes is not None and (len(self.step_sizes) != 4 or min(self.step_sizes) < 0):
+            raise ValueError(f"step_sizes must be four numbers from 0 up, or None, not {self.step_sizes}.")
+        if self.feature_rounds < 1:
+            raise ValueError(f"feature_rounds must be at least 1, not {self.feature_rounds}.")
+        if self.feature_texts is not None and self.feature_texts < 8:
+            raise ValueError(f"feature_texts must be at least 8 or None, not {self.feature_texts}.")
 
 
 class BertForGrad2Task(BertForProtoNet):

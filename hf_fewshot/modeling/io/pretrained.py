@@ -58,7 +58,8 @@ class FewShotPreTrainedModel(PreTrainedModel):
         with opened(pretrained_model_name_or_path, kwargs) as checkpoint:
             model = load(cls, checkpoint, **kwargs)
         # An Auto class that is given an adapter names its base model here, and the adapter among these options.
-        if adapter := (options := dict(kwargs.get("adapter_kwargs") or {})).pop("_adapter_model_path", None):
+        options = dict(kwargs.get("adapter_kwargs") or {})
+        if adapter := options.pop("_adapter_model_path", None):
             model.load_adapter(adapter, **checkpoint.options | options)
         # Any such fault has raised an error by now.
         report: Any = {"missing_keys": set(), "unexpected_keys": set(), "mismatched_keys": set(), "error_msgs": []}
@@ -81,9 +82,8 @@ class FewShotPreTrainedModel(PreTrainedModel):
         if self._hf_peft_config_loaded and self.name_or_path:
             PreTrainedModel.save_pretrained(self, save_directory, is_main_process, push_to_hub=push_to_hub, **kwargs)
             return
-        if not is_main_process or (
-            distributed.is_available() and distributed.is_initialized() and distributed.get_rank()
-        ):
+        is_distributed = distributed.is_available() and distributed.is_initialized()
+        if not is_main_process or (is_distributed and distributed.get_rank()):
             return
         folder = Path(save_directory).expanduser()
         destination = {key: kwargs.pop(key) for key in ("repo_id", *UPLOAD_OPTIONS) if key in kwargs}
@@ -145,7 +145,11 @@ class FewShotPreTrainedModel(PreTrainedModel):
     @property
     def longest_text(self) -> int:
         """The largest `max_length` that the encoder allows, in all of the config's `windows`."""
-        return joined_length(self.encoder.positions - len(self.config.prefix_ids or ()), self.config.windows)
+        return joined_length(self._longest_window, self.config.windows)
+
+    @property
+    def _longest_window(self) -> int:
+        return self.encoder.positions - len(self.config.prefix_ids or ())
 
     @property
     def window(self) -> int | None:
@@ -154,11 +158,10 @@ class FewShotPreTrainedModel(PreTrainedModel):
 
     def set_max_length(self, max_length: int, windows: int | None = None) -> None:
         """Set how many tokens of a text are read, in the config and the tokenizer alike, and in how many windows."""
-        if windows is not None:
-            check_windows(windows)
-            self.config.windows = int(windows)
-        check_max_length(max_length, self.longest_text)
-        self.config.max_length = int(max_length)
+        windows = self.config.windows if windows is None else windows
+        check_windows(windows)
+        check_max_length(max_length, joined_length(self._longest_window, windows))
+        self.config.max_length, self.config.windows = int(max_length), int(windows)
         if self.tokenizer is not None:
             self.tokenizer.model_max_length = self.config.max_length
 

@@ -32,21 +32,21 @@ def write_checkpoint(
         raise ValueError("A checkpoint has no variants. Save each to its own folder.")
     if model.task and (classes := len(model.task["prototypes"])) != model.config.num_labels:
         raise ValueError(f"The model has {classes} classes, but id2label names {model.config.num_labels}.")
-    weights = kwargs.pop("state_dict", None) or model.state_dict()
+    weights = dict(kwargs.pop("state_dict", None) or model.state_dict())
     if has_peft_layers(model):
-        weights = (model := merged(model)).state_dict()
+        model = merged(model)
+        weights = model.state_dict()
     if not include_encoder:
         base = _base_weights(model)
         weights, model.config.base_sample = _differing(weights, base), sample_weights(base)
     # Labels that were given to a model without a task must not bring it a random one when it is loaded.
     trainable = model.config.trainable_task and model.task is not None
-    auto_map, code = _remote_code(model)
+    ours: Any = next(method for method in type(model).__mro__ if is_ours(method))
+    auto_map, code = remote_code(ours.__name__, ours.config_class.__name__, ours.config_class.model_type)
     model.config.update({"includes_encoder": include_encoder, "auto_map": auto_map, "trainable_task": trainable})
     with isolated():
         try:
-            PreTrainedModel.save_pretrained(
-                model, folder, state_dict=dict(weights), save_original_format=False, **kwargs
-            )
+            PreTrainedModel.save_pretrained(model, folder, state_dict=weights, save_original_format=False, **kwargs)
         except SafetensorError as error:
             raise OSError(f"Cannot save {name}: {error}") from error
     if saved_name(type(model)) != type(model).__name__:  # transformers has written the latter.
@@ -70,11 +70,6 @@ def model_card(
         merged[key] = list(dict.fromkeys(item for part in parts for item in as_list(part.get(key))))
     config = json.loads(model.config.to_json_string()) | {"architectures": [type(model).__name__]}
     return render_card(config, name, merged, training)
-
-
-def _remote_code(model: Any) -> tuple[dict[str, str], str]:
-    method: Any = next(cls for cls in type(model).__mro__ if is_ours(cls))
-    return remote_code(method.__name__, method.config_class.__name__, method.config_class.model_type)
 
 
 def _base_weights(model: Any) -> Weights:

@@ -30,9 +30,12 @@ def read_weights(checkpoint: Checkpoint, subfolder: str = "") -> Weights:
     patterns = (WEIGHT_SHARDS, WEIGHTS_FILE, *(() if checkpoint.is_ours else (PYTORCH_SHARDS, PYTORCH_FILE)))
     files = next(filter(None, (sorted(folder.glob(pattern)) for pattern in patterns)), [])
     weights: Weights = {}
-    with _readable(checkpoint), torch.inference_mode(False):
-        for file in files or [folder / WEIGHTS_FILE]:
-            weights |= torch.load(file, "cpu", weights_only=True) if file.suffix == ".bin" else load_file(file)
+    try:
+        with torch.inference_mode(False):
+            for file in files or [folder / WEIGHTS_FILE]:
+                weights |= torch.load(file, "cpu", weights_only=True) if file.suffix == ".bin" else load_file(file)
+    except (SafetensorError, pickle.UnpicklingError, EOFError, RuntimeError, FileNotFoundError) as error:
+        raise CheckpointError(f"The weights of '{checkpoint.name}' are damaged or incomplete: {error}") from error
     return weights
 
 
@@ -87,11 +90,3 @@ def isolated(seed: int = 0) -> Iterator[None]:
         finally:
             set_tqdm_hook(previous_hook)
             logger.removeFilter(not_the_report)
-
-
-@contextmanager
-def _readable(checkpoint: Checkpoint) -> Iterator[None]:
-    try:
-        yield
-    except (SafetensorError, pickle.UnpicklingError, EOFError, RuntimeError, FileNotFoundError) as error:
-        raise CheckpointError(f"The weights of '{checkpoint.name}' are damaged or incomplete: {error}") from error
