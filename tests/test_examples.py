@@ -14,9 +14,11 @@ from huggingface_hub import ModelCard
 
 from hf_fewshot import BertForGrad2Task, FewShotClassifier
 
+from .repeats import alike_for_all, model_fixture
 from .tasks import task
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+model = model_fixture()
 
 
 @pytest.fixture
@@ -47,6 +49,7 @@ def test_meta_training_runs_both_stages_from_flags_and_from_json(run, encoder):
     assert BertForGrad2Task.from_pretrained("two").conditioning[0].maps.weight.any()
 
 
+@alike_for_all
 def test_run_fewshot_fits_scores_labels_fine_tunes_and_pushes(run, hub, model):
     model.save_pretrained("start")
     train, test = task(3, size=16), task(3, size=16, seed=1)

@@ -61,7 +61,7 @@ def test_a_page_links_to_files_and_headings_that_exist(page):
 
 
 @pytest.mark.download
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_copy_runs_classify(source, tmp_path):
     pip, repository, target = (sys.executable, "-m", "pip", "--quiet"), tmp_path / "repository", tmp_path / "installed"
     shutil.copytree(ROOT, repository, symlinks=True, ignore=shutil.ignore_patterns(".*", "__pycache__", "site"))

@@ -17,9 +17,11 @@ from transformers import AutoModel, AutoTokenizer
 from hf_fewshot import FewShotClassifier
 from hf_fewshot.modeling.encoder.tokens import tokenize
 
+from .repeats import method_fixture
 from .tiny import MINILM
 
 pytestmark = pytest.mark.download
+method = method_fixture("tart", "grad2task")
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 

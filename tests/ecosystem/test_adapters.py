@@ -6,6 +6,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from torch.testing import assert_close
 from transformers import AutoModel
 
+from ..repeats import alike_for_all
 from ..tiny import TEXTS, encode
 
 
@@ -28,6 +29,7 @@ def test_adapters_go_to_peft_and_come_back(method, model, encoder, tmp_path):
         assert_close(states(fresh.encoder.backbone), expected)
 
 
+@alike_for_all
 def test_an_adapter_that_does_not_fit_is_named_and_changes_nothing(method, model, encoder, tmp_path):
     expected = states(model.encoder.backbone)
     method.from_pretrained(encoder, bottleneck_size=4).save_adapter(tmp_path / "does not fit")

@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassificati
 from hf_fewshot import FewShotClassifier
 
 from ..hub.server import TOKEN
+from ..repeats import alike_for_all
 from ..tiny import LABELS, QUERIES, TEXTS, encode, perturb, save_encoder
 
 load = AutoModelForSequenceClassification.from_pretrained
@@ -56,6 +57,7 @@ def test_the_auto_classes_load_quietly(classifier, method, tmp_path, capfd, capl
     assert [file.name for file in (tmp_path / "again").glob("*.py")] == ["modeling_fewshot.py"]
 
 
+@alike_for_all
 def test_the_hub_options_reach_the_checkpoint_and_its_encoder(hub, small, tmp_path, monkeypatch):
     commit = hub.add("me/models", tmp_path / "small", private=True, under="v1/")
     for name in ("me/models", "me/encoder"):  # Both have changed since.
@@ -87,6 +89,7 @@ def test_dtype_and_device_map_reach_the_encoder(small, tmp_path, device_map):
     assert_close(outputs(model).float().cpu(), outputs(small), atol=1e-3, rtol=1e-3)
 
 
+@alike_for_all
 def test_an_encoder_that_is_missing_or_another_is_an_error(hub, small, tmp_path):
     with pytest.raises(OSError, match="is not the base encoder"):
         load(tmp_path / "small", base_encoder=save_encoder(tmp_path / "same shape", seed=1))
@@ -116,6 +119,7 @@ def truncated(folder):
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer.json is missing"),
     ],
 )
+@alike_for_all
 def test_a_newer_truncated_or_missing_checkpoint_says_so(classifier, tmp_path, damage, message):
     classifier.save_pretrained(tmp_path)
     damage(tmp_path)

@@ -8,6 +8,7 @@ from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTok
 
 from hf_fewshot import FewShotClassifier
 
+from ..repeats import alike_for_all
 from ..tasks import task
 from ..tiny import LABELS, QUERIES, TEXTS, encode
 
@@ -80,6 +81,7 @@ def test_with_a_task_the_adapters_and_layer_norms_train(classifier, tmp_path):
 
 
 @pytest.mark.parametrize("fitted", [False, True])
+@alike_for_all
 def test_the_stock_trainer_resumes_and_keeps_the_best_model(classifier, tmp_path, fitted):
     (classifier.fit(TRAIN) if fitted else classifier.model).save_pretrained(start := tmp_path / "start")
     settings = {"max_steps": 4, "eval_strategy": "steps", "eval_steps": 2, "save_strategy": "steps", "save_steps": 2}
@@ -93,6 +95,7 @@ def test_the_stock_trainer_resumes_and_keeps_the_best_model(classifier, tmp_path
 
 @pytest.mark.parametrize("script", [as_run_classification, as_run_glue])
 @pytest.mark.parametrize("order", [[9, 10, 11], [10, 11, 9], ["weather", "fruit", "vehicle"]])
+@alike_for_all
 def test_a_script_may_put_the_classes_in_its_own_order(classifier, tmp_path, script, order):
     names = dict(zip(sorted(set(LABELS)), sorted(order), strict=True))
     classifier.fit(TEXTS, [names[label] for label in LABELS]).save_pretrained(tmp_path / "start")
@@ -117,6 +120,7 @@ def test_a_classifier_stays_right_while_its_model_is_reordered_and_in_training(c
     assert len(classifier.predict([("fig", "bus")])) == 1
 
 
+@alike_for_all
 def test_numbers_from_a_script_stay_numbers_and_names_must_match_the_classes(model, tmp_path):
     model.save_pretrained(tmp_path)
     tuned = as_run_glue(tmp_path, [0, 2, 10])

@@ -10,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, Trainer, TrainingAr
 
 from hf_fewshot import FewShotClassifier
 
+from ..repeats import alike_for_all
 from ..tiny import LABELS, MODEL_TYPES, QUERIES, TARGETS, TEXTS, enable_checkpointing, encode, perturb, save_encoder
 
 CLOSE = {"atol": 1e-3, "rtol": 1e-3}
@@ -100,6 +101,7 @@ def test_a_classifier_with_a_lora_is_saved_whole(classifier, tmp_path, wrap):
     assert torch.equal(outputs(classifier.model_), trained)
 
 
+@alike_for_all
 def test_a_lora_on_the_hub_loads_with_its_classifier(hub, classifier, tmp_path):
     classifier.push_to_hub("triage")
     model = get_peft_model(load("me/triage"), LoraConfig(r=2, task_type="SEQ_CLS"))
@@ -146,6 +148,7 @@ def test_every_encoder_has_default_targets(model_type, tmp_path):
     assert not torch.allclose(outputs(perturb(model)), before)
 
 
+@alike_for_all
 def test_what_does_not_fit_says_so(start, method, tmp_path):
     with pytest.raises(ValueError, match='put "base_layer" in target_modules'):
         get_peft_model(load(start), LoraConfig(target_modules=["dense"]))

@@ -12,6 +12,7 @@ from transformers.pipelines.pt_utils import KeyDataset
 
 from hf_fewshot import FewShotClassifier
 
+from ..repeats import alike_for_all
 from ..tasks import task
 from ..tiny import LABELS, QUERIES, TEXTS
 
@@ -58,6 +59,7 @@ def test_the_stock_pipeline_gives_the_scores_of_predict_proba(classifier, tmp_pa
     assert best_two == classifier.classes_[(-expected).argsort(1)[:, :2]].tolist()
 
 
+@alike_for_all
 def test_the_evaluator_gives_the_classifiers_score(classifier):
     data = task(3).map(lambda row: {"label": ["apple", "pear", "plum"].index(row["label"])})
     model = classifier.fit(data.select(range(0, 36, 4))).model_
@@ -87,6 +89,7 @@ def test_our_pipeline_gives_what_the_classifier_would_and_keeps_nothing(model, t
     assert_close(classify.model.state_dict(), weights, atol=0, rtol=0)
 
 
+@alike_for_all
 def test_our_pipeline_takes_examples_and_texts_in_every_shape(model):
     rows = [{"text": text, "label": label} for text, label in EXAMPLES]
     by_label = {label: [text for text, own in EXAMPLES if own == label] for label in LABELS}
@@ -113,6 +116,7 @@ def test_our_pipeline_takes_examples_and_texts_in_every_shape(model):
         (["fig", None], {"examples": EXAMPLES}, r"\[1\]"),
     ],
 )
+@alike_for_all
 def test_our_pipeline_names_bad_input(classifier, text, options, message):
     classify = pipeline("few-shot-classification", classifier.model_, tokenizer=classifier.model_.tokenizer)
     with pytest.raises((TypeError, ValueError), match=message):

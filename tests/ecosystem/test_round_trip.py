@@ -14,7 +14,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/round_trip.py"
 
 
 @pytest.mark.download
-@pytest.mark.parametrize("start", ["tart-e5", "grad2task-minilm"])
+@pytest.mark.parametrize("start", ["tart-e5", pytest.param("grad2task-minilm", marks=pytest.mark.slow)])
 def test_load_fit_lora_push_pull_pipeline_and_embed(request, capsys, start):
     model = load_model(Checkpoint(start))  # from the real cache, before the Hub is replaced
     hub = request.getfixturevalue("hub")

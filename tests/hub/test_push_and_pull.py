@@ -65,10 +65,16 @@ def has_text(files, texts):
     return any(text.encode() in content for content in files.values() for text in texts)
 
 
+@pytest.fixture(scope="module")
+def original(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original") / "triage"
+    FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained(folder, include_examples=True)
+    return folder
+
+
 @pytest.fixture
-def saved(encoder, tmp_path):
-    FewShotClassifier(encoder).fit(TEXTS, LABELS).save_pretrained(tmp_path / "triage", include_examples=True)
-    return tmp_path / "triage"
+def saved(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "triage")
 
 
 @pytest.mark.slow

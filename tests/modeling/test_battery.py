@@ -17,6 +17,7 @@ from hf_fewshot.modeling import METHODS, find_method
 from hf_fewshot.modeling.encoder.tokens import tokenize
 from hf_fewshot.modeling.registry import BASELINES
 
+from ..repeats import repeats
 from ..tiny import (
     MODEL_TYPES,
     QUERIES,
@@ -72,9 +73,7 @@ CASES = {
 }
 
 
-@pytest.fixture(
-    params=[pytest.param(it, id=name, marks=[pytest.mark.slow] * (it[0] in BASELINES)) for name, it in CASES.items()]
-)
+@pytest.fixture(params=repeats(CASES, [name for name, (method, *_) in CASES.items() if method in METHODS]))
 def case(request):
     return request.param
 
@@ -121,7 +120,7 @@ def test_every_method_has_a_case():
     assert {name for name, *_ in CASES.values()} == {*METHODS, *BASELINES}
 
 
-@pytest.mark.parametrize("method", METHODS.values())
+@pytest.mark.parametrize("method", repeats(METHODS, ["grad2task"]))
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_each_backbone_equals_automodel_ignores_padding_and_survives_saving(method, model_type, tmp_path):
     folder = save_encoder(tmp_path / "encoder", model_type)

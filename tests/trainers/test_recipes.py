@@ -13,6 +13,7 @@ from hf_fewshot.cli import app
 from hf_fewshot.hub.checkpoint import Checkpoint
 from hf_fewshot.trainers.recipe import RECIPES, read_recipe
 
+from ..repeats import repeats
 from ..tasks import rows, task, write, write_vectors
 from ..tiny import LABELS, TEXTS
 
@@ -32,6 +33,8 @@ stages:
   one: {method: protonet}
   two: {method: grad2task, after: one, learning_rate: 1e-3}
 """
+# The others run these on another encoder, or run the baselines.
+QUICK_RECIPES = ("tart-e5", "grad2task-e5", "tart-cpu", "grad2task-cpu", "grad2task-paper", "tart-bilstm-paper")
 
 
 @pytest.fixture
@@ -205,14 +208,21 @@ def test_a_mistake_is_one_message_before_any_training(train, tmp_path, arguments
     assert not list(tmp_path.glob("runs/**/*.json"))
 
 
+def test_every_shipped_recipe_is_valid():
+    assert all(read_recipe(file.stem) for file in RECIPES.glob("*.yaml"))
+
+
+def test_a_task_may_have_the_name_of_a_setting(train, tmp_path):
+    task = ["tasks={path: fruit.jsonl, name: model}", "task_weights={model: 1}"]
+    assert train("--stage", "one", *task, "max_steps=1").exit_code == 0
+    assert record(tmp_path / "runs/recipe/one")["settings"]["task_weights"] == {"model": 1}
+
+
 def test_an_unknown_recipe_lists_the_shipped_ones(train):
     assert "protonet-multilingual, tart-bert-paper" in train(recipe="none").stderr
 
 
-@pytest.mark.parametrize(
-    "recipe",
-    [pytest.param(it.stem, marks=[pytest.mark.slow] * ("-rows-" in it.stem)) for it in sorted(RECIPES.glob("*.yaml"))],
-)
+@pytest.mark.parametrize("recipe", repeats({it.stem: it.stem for it in sorted(RECIPES.glob("*.yaml"))}, QUICK_RECIPES))
 def test_every_shipped_recipe_runs(train, recipe, encoder, tmp_path):
     stages = read_recipe(recipe)
     for seed, name in enumerate("ab"):

@@ -6,6 +6,7 @@ from transformers import EarlyStoppingCallback, Trainer, TrainerCallback, Traini
 
 from hf_fewshot import BertForGrad2Task, BertForProtoNet, BertForTART, EpisodicTrainer, EpisodicTrainingArguments
 
+from ..repeats import alike_for_all
 from ..tasks import task, write_vectors
 from ..tiny import TARGETS, TEXTS, encode, logits, perturb
 
@@ -124,6 +125,7 @@ def test_mixed_precision_trains_float32_weights_to_nearly_the_same_loss(method, 
 
 
 @pytest.mark.parametrize("batch", [1, 3])
+@alike_for_all
 def test_evaluation_is_the_mean_over_the_same_episodes_whatever_their_shapes(model, tmp_path, batch):
     run = trainer(model, tmp_path, eval_episodes=6, per_device_eval_batch_size=batch)
     with torch.no_grad():
@@ -195,6 +197,7 @@ def test_model_init_and_datasets_assigned_later_work_and_dropout_comes_back(enco
     assert {module.p for module in run.model.modules() if isinstance(module, torch.nn.Dropout)} == {0.1}
 
 
+@alike_for_all
 def test_mistakes_are_reported_before_training(model, tmp_path):
     with pytest.raises(ValueError, match=r"'three' a class needs 14 .* 'apple' has 12"):
         trainer(model, tmp_path, eval_shots=12)
