@@ -23,7 +23,6 @@ from .config import FewShotConfig
 from .encoder.adapter import Routes
 from .encoder.text_encoder import Reading, TextEncoder
 from .encoder.tokens import Inputs, first_window, truncate
-from .heads.statistics import ClassEstimator
 from .interface import feature_output, layer_outputs, model_inputs
 from .io.pretrained import FewShotPreTrainedModel
 from .support import Episode, Support, prepare_support, resplit
@@ -49,10 +48,12 @@ class FewShotModel(FewShotPreTrainedModel):
         self.set_max_length(min(config.max_length, self.longest_text))
         if config.logit_scale is not None:
             self.log_scale = nn.Parameter(torch.zeros(()))
-        self.estimator = ClassEstimator(config)
+        self.estimator = nn.Module()  # Its rule says how far a head trusts each kind of evidence, by the task's size.
+        self.estimator.register_parameter("rule", nn.Parameter(torch.zeros(4, 3)) if config.learn_head else None)
         self.build()
 
-        self.bound_task, as_saved = nn.Module(), (config.name_or_path, config.embedding_output)
+        self.bound_task = nn.Module()
+        as_saved = config.name_or_path, config.embedding_output  # `bind` resets both.
         if config.task_shapes:
             self.bind({name: torch.zeros(shape) for name, shape in config.task_shapes.items()}, config.trainable_task)
         elif config.trainable_task:
@@ -285,7 +286,8 @@ class FewShotModel(FewShotPreTrainedModel):
     def _run_bound(self, inputs: Inputs, labels: Tensor | None, wanted: dict[str, Any]) -> Any:
         if self.config.embedding_output:
             return self.extract_features(inputs, **wanted)
-        if (task := self.task) is None:
+        task = self.task
+        if task is None:
             raise ValueError(
                 "This model has no task. Fit it with FewShotClassifier, use the few-shot-classification pipeline, "
                 "load it with num_labels to fine-tune it, or pass support_inputs and support_targets."
@@ -303,7 +305,8 @@ class FewShotModel(FewShotPreTrainedModel):
             logits, states = self.logits(reading.embeddings, Head.from_task(task)), layer_outputs(reading, self.config)
         else:
             logits = self.classify(inputs, task)
-        logits, loss = logits[:, rows] if rows else logits, None
+        logits = logits[:, rows] if rows else logits
+        loss = None
         if labels is not None and is_multi_label(task):
             loss = nn.functional.binary_cross_entropy_with_logits(logits, labels.to(logits))
         elif labels is not None:

@@ -82,6 +82,7 @@ def test_the_hub_options_reach_the_checkpoint_and_its_encoder(hub, small, tmp_pa
 
 
 @pytest.mark.parametrize("device_map", ["cpu", "auto", {"": "cpu"}])
+@alike_for_all
 def test_dtype_and_device_map_reach_the_encoder(small, tmp_path, device_map):
     model = load(tmp_path / "small", dtype=torch.float64, device_map=device_map)
     device = "cuda" if device_map == "auto" and torch.cuda.is_available() else "cpu"

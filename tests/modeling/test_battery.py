@@ -71,9 +71,10 @@ CASES = {
     "multi-task": ("multi-task", QUICK | {"logit_scale": None}, (*ADAPTERS, "source_heads")),
     "proto": ("proto", {}, ("reader", "mlp")),
 }
+QUICK_CASES = ("protonet, shipped", "protonet, whole", "grad2task", "tart", "tart, shipped")
 
 
-@pytest.fixture(params=repeats(CASES, [name for name, (method, *_) in CASES.items() if method in METHODS]))
+@pytest.fixture(params=repeats(CASES, QUICK_CASES))
 def case(request):
     return request.param
 

@@ -16,7 +16,10 @@ from hf_fewshot import BertForTART, FewShotClassifier, Predictor
 from hf_fewshot.cli import app
 from hf_fewshot.modeling import FewShotConfig, FewShotModel
 
+from ..repeats import method_fixture
 from ..tiny import LABELS, QUERIES, SHIPPED_SETTINGS, TEXTS, encode, perturb
+
+method = method_fixture("tart")
 
 
 def contrary(method, name="Contrary", module=__name__):

@@ -12,8 +12,8 @@ from peft import PeftConfig, PeftType, mapping
 from peft.tuners.tuners_utils import BaseTuner, BaseTunerLayer
 from torch import Tensor, nn
 
-from .activation import gelu
 from .backbones import find_backbone
+from .layers import gelu
 
 Projection = Callable[[Tensor], Tensor]
 # Computes what an adapter adds to its input, from that input and its down- and up-projections.

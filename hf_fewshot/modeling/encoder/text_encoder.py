@@ -12,11 +12,9 @@ from ...core.heads.methods import PACE
 from ...core.progress import Advance
 from ...core.windows import embed_in_windows
 from ..config import FewShotConfig
-from .activation import use_steady_gelu
 from .adapter import AdaptedLinear, Routes, add_adapters, routed
 from .backbones import find_backbone, position_limit
-from .dense import dense_layers
-from .layers import watch_layers, watched_states
+from .layers import dense_layers, use_steady_gelu, watch_layers, watched_states
 from .packing import pack, packed_batches
 from .prefix import with_prefix
 from .tokens import Inputs, length_batches, select

@@ -29,7 +29,7 @@ from .subclasses import class_to_load, is_ours, saved_name, saver_name
 from .weights import Weights, isolated, load_backbone, mismatch, read_weights
 from .word_vectors import save_vector_encoder
 
-_DENSE = "encoder.dense."  # how the names start of the weights that a sentence encoder has beside its transformer
+_DENSE = "encoder.dense."  # starts the names of the weights in a sentence encoder's own layers
 
 
 @contextmanager
@@ -85,11 +85,13 @@ def load(
     else:
         encoder_weights = {name: weights.pop(key) for key in list(weights) if (name := backbone_key(key))}
         backbone = load_backbone(checkpoint, config.encoder_config, encoder_weights, **options)
-    for place, folder in sentence_encoder.dense_folders.items() if config.dense_layers else ():
-        weights |= {f"{_DENSE}{place}.{key}": value for key, value in read_weights(checkpoint, folder).items()}
+    if config.dense_layers:
+        for place, folder in sentence_encoder.dense_folders.items():
+            weights |= {f"{_DENSE}{place}.{key}": value for key, value in read_weights(checkpoint, folder).items()}
     model = _build(method, config, backbone, weights, checkpoint)
 
-    model.base_folder, model.card_data = base.folder if base else None, inherited_metadata(checkpoint)
+    model.base_folder = base.folder if base else None
+    model.card_data = inherited_metadata(checkpoint)
     if model.task and not is_ours(method) and saver_name(checkpoint) != saved_name(method):
         model.name_or_path = ""  # That checkpoint opens as another class, so an adapter must not name it as its base.
     if tokenizer is not None:

@@ -44,7 +44,7 @@ _ORIGIN_SETTINGS = {
     "format_version",
     "dense_layers",
 }
-# Older configs give these, from which its declared settings are made.
+# Older configs give these, from which the declared settings are made.
 _LEGACY_SETTINGS = {
     "global_attn_every_n_layers",
     "global_rope_theta",
