@@ -46,6 +46,7 @@ class EpisodicTrainer(PublishingTrainer):
         super().__init__(model, args, *others, **kwargs)
         self.data_collator = _collate
         self.compute_metrics = self.compute_metrics or _mean_scores
+        lowest_weights(self.model.encoder.backbone, args.frozen_layers)  # It checks their number.
         self._make_episodes()
 
     def train(self, *args: Any, **kwargs: Any) -> Any:

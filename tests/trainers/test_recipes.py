@@ -184,6 +184,7 @@ def test_overrides_go_to_one_stage_or_all(train):
         (["early_stopping_patience=2"], "metric_for_best_model must be"),
         (["metric_for_best_model=acc"], "metric_for_best_model must be"),
         (["validation_tasks=pairs", "eval_strategy=no"], "need an eval_strategy"),
+        (["two.frozen_layers=2"], "frozen_layers must be"),
         (["two.max_length=9999"], "max_length must be"),
         (["one.feature_rounds=1"], "not a setting of the stage one"),
         (["two.bottleneck_size=8"], "do not fit the config"),
@@ -230,9 +231,9 @@ def test_every_shipped_recipe_runs(train, recipe, encoder, tmp_path):
     model = write_vectors(tmp_path / "wiki.en.vec").name if stages[0].plan.model.endswith(".vec") else encoder
     settings = ["tasks=[a.jsonl, b.jsonl]", f"model={model}", "max_length=32", "max_steps=1", "eval_episodes=1"]
     settings += ["merged_tasks={}", "derived_tasks={}", "save_small=false", "use_cpu=true"]
-    result = train(
-        "-o", "out", *settings, *(["inner_layers=[1]"] * ("inner_layers" in stages[0].settings)), recipe=recipe
-    )
+    layers = {"inner_layers": [1], "frozen_layers": 1}  # The tiny encoder has two.
+    settings += [f"{name}={value}" for name, value in layers.items() if name in stages[0].settings]
+    result = train("-o", "out", *settings, recipe=recipe)
     assert result.exit_code == 0, result.stderr
     assert [record(tmp_path / "out" / stage.name)["steps"] for stage in stages] == [s.plan.train for s in stages]
 

@@ -43,6 +43,15 @@ def test_training_moves_all_that_trains_and_nothing_else_and_is_saved(model, met
     assert torch.equal(logits(method.from_pretrained(tmp_path)), logits(model.eval()))
 
 
+def test_frozen_layers_stay_as_they_are_and_can_train_afterwards(encoder, tmp_path):
+    model = perturb(BertForTART.from_pretrained(encoder))
+    before = {name: value.clone() for name, value in model.named_parameters() if value.requires_grad}
+    trainer(model, tmp_path, frozen_layers=1).train()
+    after = {name: value for name, value in model.named_parameters() if value.requires_grad}
+    still = {name for name in before if torch.equal(before[name], after[name])}
+    assert still == {name for name in before if ".layer.0." in name} != set()
+
+
 @pytest.mark.parametrize("start", ["transformer", "vectors"])
 def test_it_learns_what_carries_over_to_held_out_rows(start, encoder, tmp_path):
     model = BertForTART.from_pretrained(encoder if start == "transformer" else write_vectors(tmp_path / "words.vec"))
