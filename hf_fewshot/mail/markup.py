@@ -3,9 +3,13 @@
 import re
 from typing import NamedTuple
 
-from lxml import etree
-
 from .. import limits
+
+_BLOCKS = "html|body|div|p|br|table|tr|td|ul|ol|li|blockquote|h[1-6]|pre"
+_TAG = re.compile(rf"<(?:{_BLOCKS}|!doctype html|head|meta|style|span|font|center|a|b|strong)[\s/>]", re.IGNORECASE)
+_BLOCK_END = re.compile(rf"</(?:{_BLOCKS}|span|font)>|<br ?/?>", re.IGNORECASE)
+_LINE_BREAK = re.compile(r"<br ?/?>[\w<\r\n]", re.IGNORECASE)
+_MAIL_MARKUP = re.compile(r"""<html[\s>]|<body[\s>]|dir=["']?(?:ltr|rtl|auto)|class=["']?(?:Mso|gmail_|moz-)""", re.I)
 
 _UNSEEN = {"style", "script", "title", "xml", "template"}
 _PARAGRAPHS = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "ul", "ol", "hr", "pre"}
@@ -17,6 +21,30 @@ _SPACES = re.compile(r"\s+")
 _SIGNATURES = ("signature", "gmail_signature", "moz-signature", "protonmail_signature_block", "front-signature")
 _QUOTATIONS = ("divrplyfwdmsg", "olk_src_body_section", "freshdesk_quote", "zmail_extra", "front-blockquote")
 _MARKS = dict.fromkeys(_SIGNATURES, "-- ") | dict.fromkeys(_QUOTATIONS, "-----Original Message-----")
+
+
+def is_markup(start: str) -> bool:
+    """Whether it is written in HTML, as opposed to mentioning a tag or showing some code."""
+    tag = _TAG.search(start)
+    if not tag or "```" in start or start.startswith(("# ", "## ")):
+        return False
+    is_from_program = bool(_MAIL_MARKUP.search(start)) and start.startswith("<")
+    if is_from_program or _LINE_BREAK.search(start):
+        return True
+    before = start[: tag.start()].rstrip("\r\n")
+    is_subject = "\n" not in before and not before.endswith((" ", ":", "`", '"', "'", "("))
+    if before and not is_subject:
+        return False
+    ends = len(_BLOCK_END.findall(start))
+    return ends > 1 or (ends == 1 and start.rstrip().endswith(">"))
+
+
+def plain_text(html: str) -> str:
+    from lxml import etree
+
+    limits.check_markup_size(len(html), html.count("<"))
+    parser = etree.HTMLParser(target=_Writer(), encoding="utf-8", huge_tree=True)
+    return etree.fromstring(html.encode(errors="replace") or b" ", parser)
 
 
 class _Element(NamedTuple):
@@ -84,9 +112,3 @@ class _Writer:
         line = _SPACES.sub(" ", "".join(self.pieces)).strip(" \u200b\u200c\ufeff")
         self.lines.append(f"{'>' * min(self.open[-1].quoted, 9)} {line}".strip())
         self.pieces = []
-
-
-def plain_text(html: str) -> str:
-    limits.check_markup_size(len(html), html.count("<"))
-    parser = etree.HTMLParser(target=_Writer(), encoding="utf-8", huge_tree=True)
-    return etree.fromstring(html.encode(errors="replace") or b" ", parser)

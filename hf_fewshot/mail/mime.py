@@ -11,7 +11,8 @@ from itertools import count
 from typing import NamedTuple
 
 from .. import limits
-from .forms import START, is_markup
+from .markup import is_markup, plain_text
+from .phrases import START
 
 _HEADER_CHARACTERS = 2_000  # that are read, since `email` takes quadratic time over a header
 _STRAY_SURROGATES = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # The others stand for bytes.
@@ -82,11 +83,7 @@ def _body(part: Message, encoding: str | None) -> str:
             return next(filter(None, (_body(one, encoding) for one in reversed(inner))), "")
         return "\n\n".join(filter(None, (_body(one, encoding) for one in inner)))
     text = _decoded(_content(part), _charset(part), encoding).replace("\r\n", "\n")
-    if kind == "text/html" or is_markup(text[:START].lstrip()):
-        from .markup import plain_text
-
-        return plain_text(text)
-    return text.strip()
+    return plain_text(text) if kind == "text/html" or is_markup(text[:START].lstrip()) else text.strip()
 
 
 def _content(part: Message) -> bytes:

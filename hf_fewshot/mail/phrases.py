@@ -5,6 +5,8 @@ Each pattern is tried on a line or a paragraph of bounded length, so that none c
 
 import re
 
+START = 20_000  # characters, which tell a text's form
+
 
 def _any(*choices: str) -> re.Pattern[str]:
     return re.compile("|".join(choices), re.IGNORECASE)

@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from . import phrases
-from .forms import START
 from .signatures import LONGEST_LINE, says_something, without_signature
 
 _LINES = 5_000  # that are looked at. The rest counts as one.
@@ -31,7 +30,7 @@ def own_words(text: str, is_mail: bool) -> str:
     if heading := _SUBJECT.match(body):
         body, subject, is_mail = body[heading.end() :], heading[1], True
     if "\n" not in body and any(sign in body for sign in ("-", ":", "Sent from", "egards,")):
-        body = _JOINED_MARK.sub(_on_its_own_line, body[:START]) + body[START:]
+        body = _JOINED_MARK.sub(_on_its_own_line, body[: phrases.START]) + body[phrases.START :]
     if "\n" not in body and not is_mail:
         return text
     lines = body.split("\n", _LINES)
