@@ -1,6 +1,6 @@
 """Put our columns into a table, with their record. They take the places of those that we wrote before."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from .entries import label_text
 from .labels import spelling_key
 from .outputs import OLDER_RECORD, Block
 from .record import RANDOM, RECORD, Record, read_record, record_column, record_text, text_checksum
-from .table import Column, Row, Table, cell_types
+from .table import Column, Row, Table, cell_types, free_suffix, with_cells
 
 Answer = dict[str, Any]  # a row's cells, by their columns' plain names; one that is missing is empty
 
@@ -34,16 +34,13 @@ def with_answers(questions: Sequence[Answers], separator: str | None = None) -> 
     columns = list(output.whole.columns)
     writers = [_Writer(answers, columns, separator) for answers in questions]
 
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in output.whole.chunks():
-            for row in chunk:
-                own = output.own_row(row)
-                row.cells.extend([None] * (len(columns) - len(row.cells)))
-                for writer in writers:
-                    writer.fill(row.cells, own)
-            yield chunk
+    def filled(row: Row) -> list[Any]:
+        cells = row.cells + [None] * (len(columns) - len(row.cells))
+        for writer in writers:
+            writer.fill(cells, output.own_row(row))
+        return cells
 
-    return replace(output.whole, columns=columns, chunks=chunks)
+    return with_cells(output.whole, columns, filled)
 
 
 def _label_cell(label: Any, separator: str | None) -> Any:
@@ -124,13 +121,12 @@ class _Writer:
 
 
 def _free_block(corrections: Corrections, names: list[str], columns: list[Column]) -> Block:
-    """If one of the names is taken, they all get a number. A record that stands alone, as of `suggest`, is used."""
+    """A record that stands alone, as of `suggest`, is used."""
     prefix, blocks = corrections.prefix, corrections.output.blocks
     alone = {(it.prefix, it.suffix): it for it in blocks if not it.has_answers and not it.has_record}
     unused = {position for block in alone.values() for position in block.positions.values()}
-    taken = {column.name.strip().casefold() for position, column in enumerate(columns) if position not in unused}
-    suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
-    suffix = next(it for it in suffixes if not any((prefix + name + it).casefold() in taken for name in names))
+    taken = (column.name for position, column in enumerate(columns) if position not in unused)
+    suffix = free_suffix([prefix + name for name in names], taken)
     if suffix:
         shown = " and ".join(prefix + name + suffix for name in names[:-1])
         notify("renamed columns", f"{corrections.output.own.name} already has such columns, so ours are {shown}.")

@@ -30,9 +30,8 @@ class Formatted:
 def cell_value(cell: Any) -> Any:
     """The plain Python value."""
     if isinstance(cell, Number):  # It stays text if it has more digits than a float keeps.
-        return (
-            float(cell) if repr(float(cell)) == cell or (len(cell) < 16 and math.isfinite(float(cell))) else str(cell)
-        )
+        is_exact = repr(float(cell)) == cell or (len(cell) < 16 and math.isfinite(float(cell)))
+        return float(cell) if is_exact else str(cell)
     if not isinstance(cell, Formatted):
         return None if cell is ABSENT else cell
     if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format):  # An id or a postcode, such as 007.
@@ -61,7 +60,7 @@ def shortened(text: str, width: int) -> str:
 
 
 def is_blank(cell: Any) -> bool:
-    return not (text := cell_text(cell)) or text.isspace()
+    return not cell_text(cell).strip()
 
 
 def to_json(cell: Any) -> str:

@@ -36,7 +36,6 @@ class Columns(NamedTuple):
     separator: str | None = None  # between a cell's labels, if a text may have several
     header_row: int | None = None  # the line or row that has the names
     header_rows: int | None = None  # how many the header has, with that one
-    our_output: bool = False  # whether we wrote the table, so that the two above describe the input that it came from
     missing: Sequence[str] | None = None  # what stands for no label, beside a blank
     verbatim: bool = False  # whether no cell is taken for a sign of nothing, or for several labels
 
@@ -91,16 +90,8 @@ class Columns(NamedTuple):
             label = named if self.label else _with_names(_find_labels(named, others, texts, partly), others)
         choice = Choice(text, pair, label if labelled else [])
         for role, found in choice._asdict().items():
-            if len(found) > 1 and not getattr(self, role):
-                doubt = f"In {table.name} the {role} column could be any of {_described(found)}."
-                advice = f"Choose one{' or more' * (role == 'label')} with --{role}-column, by name or number."
-                raise InputError(f"several {role} columns", doubt, advice)
-            if not found and (role == "text" or (role == "label" and labelled)):
-                names = _listed(field.name for field in leaves)
-                doubt = f"Cannot tell which column of {table.name} has the {role}s: its header is {names}."
-                if role == "label" and len(leaves) == 1:
-                    raise ValueError(f"{doubt} Add a column 'label'.")
-                raise InputError(f"no {role} column", doubt, f"Name it with --{role}-column.")
+            if not getattr(self, role):
+                _check_found(table, role, found, leaves, is_needed=role == "text" or (role == "label" and labelled))
         return choice
 
 
@@ -134,9 +125,23 @@ def _named(table: Table, fields: list[Field], name: str) -> Field:
     if len(found) > 1:
         numbers = " or ".join(str(field.number) for field in found)
         raise ValueError(f"{table.name} has {len(found)} columns called {name!r}. Give its number instead: {numbers}.")
-    if found[0].types == {dict} and (inner := [it.name for it in fields if it.name.startswith(f"{found[0].name}.")]):
+    inner = [field.name for field in fields if field.name.startswith(f"{found[0].name}.")]
+    if found[0].types == {dict} and inner:
         raise ValueError(f"In {table.name}, {name!r} holds objects. Name one of their fields: {_listed(inner)}.")
     return found[0]
+
+
+def _check_found(table: Table, role: str, found: list[Field], choices: list[Field], is_needed: bool) -> None:
+    if len(found) > 1:
+        doubt = f"In {table.name} the {role} column could be any of {', '.join(map(_described, found[:30]))}."
+        advice = f"Choose one{' or more' * (role == 'label')} with --{role}-column, by name or number."
+        raise InputError(f"several {role} columns", doubt, advice)
+    if is_needed and not found:
+        names = _listed(field.name for field in choices)
+        doubt = f"Cannot tell which column of {table.name} has the {role}s: its header is {names}."
+        if role == "label" and len(choices) == 1:
+            raise ValueError(f"{doubt} Add a column 'label'.")
+        raise InputError(f"no {role} column", doubt, f"Name it with --{role}-column.")
 
 
 def _called(fields: list[Field], *names: str) -> list[Field]:
@@ -158,7 +163,8 @@ def _name_words(field: Field) -> set[str]:
 
 def _find_texts(fields: list[Field], alone: bool) -> list[Field]:
     """A name such as `question` or `comment` is not trusted if most sentences are in another column."""
-    if _called(named := _by_name("text", _top(fields)), "text"):
+    named = _by_name("text", _top(fields))
+    if _called(named, "text"):
         return named
     single = [field for field in fields if not field.types & {list, dict}]
     nested = [field for field in single if field.path]
@@ -238,12 +244,8 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(repr(name[:60]) for name in names[:30]) + (", ..." if len(names) > 30 else "")
 
 
-def _described(fields: list[Field]) -> str:
-    """With the number and a cell of each, since a name alone may say little."""
-
-    def details(field: Field) -> str:
-        return ", ".join(
-            [f"number {field.number}"] * (not field.path) + [f"as in {it[:30]!r}" for it in field.sample[:1]]
-        )
-
-    return ", ".join(f"{field.name[:80]!r} ({details(field)})" for field in fields[:30])
+def _described(field: Field) -> str:
+    """With its number and a cell, since a name alone may say little."""
+    details = [] if field.path else [f"number {field.number}"]
+    details += [f"as in {text[:30]!r}" for text in field.sample[:1]]
+    return f"{field.name[:80]!r} ({', '.join(details)})"

@@ -10,7 +10,7 @@ from .cells import cell_text
 from .changes import Changes
 from .columns import Columns, matches
 from .entries import DOUBTS, Entry, read_entries
-from .extraction import Examples, Fields, all_examples
+from .extraction import Examples, Fields
 from .fields import Field, find_fields
 from .labels import all_labels, joined_labels, spelling_key
 from .outputs import Block, Output
@@ -119,7 +119,7 @@ def read_examples(
     table = output.own
     if not output.has_answers:
         fields = Fields(table, columns, labelled=True)
-        return all_examples(fields, limited=limited, fewest_classes=fewest_classes), fields.example_rows()
+        return fields.examples(limited=limited, fewest_classes=fewest_classes), fields.example_rows()
     corrections = Corrections(output, corrected_fields(output, columns, partly=False), columns)
     examples = corrections.examples(limited)
     if len(set(all_labels(examples.labels))) < fewest_classes:

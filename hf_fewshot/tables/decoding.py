@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -34,33 +35,50 @@ class TextFile:
     def lines(self, longest: int | None = None) -> Iterator[str]:
         """The lines with their endings, from the start. Only one such iterator can be in use at a time."""
         longest = longest or limits.LINE_CHARACTERS
-        self._file.seek(0)
-        stream = io.TextIOWrapper(self._file, self.encoding, "surrogateescape", newline="")
         try:
-            for number, line in enumerate(iter(partial(stream.readline, longest + 1), ""), 1):
-                if len(line) > longest:
-                    raise ValueError(
-                        f"{self.name}, line {number}: more than {longest:,} characters, which is the limit."
-                    )
-                if not line.isascii() and _UNDECODED.search(line):
-                    raise ValueError(
-                        f"{self.name}, line {number}: not {self.encoding.upper()}, unlike other parts. "
-                        "Save it all as UTF-8."
-                    )
-                yield line.removeprefix("\ufeff")  # Files that were joined have a mark where each begins.
+            with as_text(self._file, self.encoding, newline="") as stream:
+                for number, line in enumerate(iter(partial(stream.readline, longest + 1), ""), 1):
+                    self._check(number, line, longest)
+                    yield line.removeprefix("\ufeff")  # Files that were joined have a mark where each begins.
         except UnicodeDecodeError as error:
             raise ValueError(f"{self.name} is damaged: it is not valid {self.encoding} ({error.reason}).") from error
-        finally:
-            if not self._file.closed:
-                stream.detach()
 
-    def read(self, longest: int) -> str:
+    def first_lines(self, characters: int, longest: int | None = None) -> list[str]:
+        """Up to the one that passes so many characters."""
         lines, size = [], 0
         for line in self.lines(longest):
             lines.append(line)
-            if (size := size + len(line)) > longest:
-                raise ValueError(f"{self.name} has more than {longest:,} characters, which is the limit for its kind.")
-        return "".join(lines)
+            size += len(line)
+            if size > characters:
+                break
+        return lines
+
+    def read(self, longest: int) -> str:
+        text = "".join(self.first_lines(longest, longest))
+        if len(text) > longest:
+            raise ValueError(f"{self.name} has more than {longest:,} characters, which is the limit for its kind.")
+        return text
+
+    def _check(self, number: int, line: str, longest: int) -> None:
+        if len(line) > longest:
+            raise ValueError(f"{self.name}, line {number}: more than {longest:,} characters, which is the limit.")
+        if not line.isascii() and _UNDECODED.search(line):
+            cause = f"{self.name}, line {number}: not {self.encoding.upper()}, unlike other parts."
+            raise ValueError(f"{cause} Save it all as UTF-8.")
+
+
+@contextmanager
+def as_text(
+    file: IO[bytes], encoding: str, errors: str = "surrogateescape", newline: str | None = None
+) -> Iterator[IO[str]]:
+    """From its start. The file stays open."""
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding, errors, newline)
+    try:
+        yield text
+    finally:
+        if not file.closed:
+            text.detach()
 
 
 def read_text(path: Path) -> str:
@@ -71,7 +89,8 @@ def read_text(path: Path) -> str:
 def _evidence(file: IO[bytes]) -> bytes:
     """Lines of plain ASCII would outweigh those that tell an encoding. UTF-16, with its zeros, has no such lines."""
     file.seek(0)
-    if 0 in (start := file.read(2**16))[:100]:
+    start = file.read(2**16)
+    if 0 in start[:100]:
         return start
     file.seek(0)
     lines = iter(partial(file.readline, 2**14), b"")

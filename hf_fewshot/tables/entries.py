@@ -46,7 +46,7 @@ def read_entries(
     output: Output, block: Block, fields: Fields, column: Sequence[Field], separator: str | None
 ) -> list[Entry]:
     table = output.whole
-    ours = {name: Field(**vars(table.columns[index]), position=index) for name, index in block.positions.items()}
+    ours = {name: Field.of(table, position) for name, position in block.positions.items()}
     predictions, guesses = (
         LabelCells(table, [ours[name]] if name in ours else [], separator) for name in ("prediction", "guess")
     )

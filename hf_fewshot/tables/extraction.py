@@ -29,7 +29,7 @@ class Fields:
     def __init__(self, table: Table, columns: Columns, labelled: bool, partly: bool = False) -> None:
         if columns.separator == "":
             raise ValueError("--label-separator must not be empty. Give one such as ';'.")
-        self.table, self._columns = table, columns
+        self.table, self._columns, self._partly = table, columns, partly
         self.choice: Choice = columns.choose(table, labelled, partly)
         notify("columns", f"{table.name}: {self.choice}.")
         for field in self.choice.label:
@@ -41,7 +41,8 @@ class Fields:
 
     def text(self, row: Row) -> Text | None:
         """The row's text or pair, or `None` if it has no text."""
-        if not (text := "\n".join(filter(None, (self._text(row, field) for field in self.choice.text)))):
+        text = "\n".join(filter(None, (self._text(row, field) for field in self.choice.text)))
+        if not text:
             return None
         return (text, self._text(row, self.choice.pair[0])) if self.choice.pair else text
 
@@ -69,9 +70,13 @@ class Fields:
             raise ValueError(f"{name} has no examples: no row has both a text and a label.")
         if limited and fewest_classes > 1 and not self._columns.label:
             check_labels_recur(self.table, self.choice.label[0], len(all_labels(targets)), len(classes))
-        labels = all_labels(targets := consistent(name, targets))
+        targets = consistent(name, targets)
+        labels = all_labels(targets)
         if len(set(labels)) < fewest_classes:
             raise ValueError(f"{name} has examples of only one class, {labels[0]!r}. Add examples of another.")
+        skipped = self.table.size - len(texts)
+        if skipped and rows is None and not self._partly:
+            notify("skipped rows", f"{name}: rows with no text or no label are skipped: {skipped}.")
         return Examples(texts, targets)
 
     def example_rows(self) -> list[int]:
@@ -83,7 +88,8 @@ class Fields:
         return any(row.cells[index] in ("reject", "ignore") for index in self._verdicts)
 
     def _text(self, row: Row, field: Field) -> str:
-        if isinstance(cell := field.cell(row), list) and field.path and all(isinstance(it, str) for it in cell):
+        cell = field.cell(row)
+        if isinstance(cell, list) and field.path and all(isinstance(it, str) for it in cell):
             return "\n".join(cell)
         if isinstance(cell, list | dict) and cell:
             raise ValueError(f"{self.table.where(row)}: {field.name!r} must hold a single value.")
@@ -107,14 +113,6 @@ def _report_signs(table: Table, field: Field) -> None:
         notify("failed labels", cause)
 
 
-def extract_examples(table: Table, columns: Columns, *, limited: bool = False, fewest_classes: int = 2) -> Examples:
+def extract_examples(table: Table, columns: Columns) -> Examples:
     """The texts and labels of the rows that have both."""
-    return all_examples(Fields(table, columns, labelled=True), limited=limited, fewest_classes=fewest_classes)
-
-
-def all_examples(fields: Fields, *, limited: bool = False, fewest_classes: int = 2) -> Examples:
-    """The same, where the columns are chosen already."""
-    examples = fields.examples(limited=limited, fewest_classes=fewest_classes)
-    if skipped := fields.table.size - len(examples.texts):
-        notify("skipped rows", f"{fields.table.name}: rows with no text or no label are skipped: {skipped}.")
-    return examples
+    return Fields(table, columns, labelled=True).examples()

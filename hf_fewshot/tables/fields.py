@@ -18,6 +18,10 @@ class Field(Column):
     nothing: frozenset[str] = frozenset()  # the keys of the signs that are no label in it
     doubtful: tuple[str, ...] = ()  # those of its signs that could be classes as well
 
+    @classmethod
+    def of(cls, table: Table, position: int) -> "Field":
+        return cls(**vars(table.columns[position]), position=position)
+
     @property
     def key(self) -> str:
         """The last part of its name."""
@@ -49,12 +53,14 @@ class Field(Column):
 
 def find_fields(table: Table) -> list[Field]:
     """The columns, and then the nested fields."""
-    columns = [Field(**vars(column), position=index) for index, column in enumerate(table.columns)]
-    parents, nested = [it for it in columns if it.types & {dict, list}], dict[tuple[int, tuple[str, ...]], Field]()
+    columns = [Field.of(table, position) for position in range(len(table.columns))]
+    parents = [column for column in columns if column.types & {dict, list}]
+    nested: dict[tuple[int, tuple[str, ...]], Field] = {}
     for row in table.rows() if parents else ():
         for parent in parents:
             for path in filter(None, dict.fromkeys(_paths(parent.cell(row), DEEPEST))):
-                if (key := (parent.position, path)) not in nested and len(nested) < _MOST_NESTED:
+                key = parent.position, path
+                if key not in nested and len(nested) < _MOST_NESTED:
                     nested[key] = Field(".".join([parent.name, *path]), position=parent.position, path=path)
                 if key in nested:
                     nested[key].note(nested[key].cell(row))

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from .. import limits
 from ..notes import InputError, notify
 from .cells import cell_text
 from .columns import Columns
@@ -16,8 +15,8 @@ def grid_table(
     name: str, sample: Sequence[Row], wanted: Columns, rows: Iterable[Row], unit: str, delimiter: str | None = None
 ) -> Table:
     """`rows` are all that are not empty. With a `delimiter`, one that is wider than the table is broken."""
-    header = find_header([Row(place, cells[: limits.COLUMNS]) for place, cells in sample], wanted)
-    if wanted.header_row and header.position is None:
+    header = find_header(sample, wanted)
+    if wanted.header_row and header.certainty == DOUBTFUL:
         raise ValueError(f"{name} has no header on {unit} {wanted.header_row}: it must be within the first rows.")
     if header.certainty == DOUBTFUL:
         shown = ", ".join(repr(cell_text(cell)[:40]) for cell in sample[0].cells[:10])
@@ -38,7 +37,8 @@ def grid_table(
             if len(further) < header.further:
                 further.append(row)
                 continue
-            if (size := extent(row.cells)) > 1 and (row.cells == names or any(row.cells == it.cells for it in further)):
+            size = extent(row.cells)
+            if size > 1 and (row.cells == names or any(row.cells == it.cells for it in further)):
                 repeats.append(row.place)
                 continue
             if size > len(columns) and delimiter:

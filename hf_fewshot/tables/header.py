@@ -7,8 +7,10 @@ from itertools import zip_longest
 from statistics import median
 from typing import Any, NamedTuple
 
+from .. import limits
 from .cells import cell_text, is_blank
 from .columns import NAMES, Columns, matches, word_count
+from .record import RECORD_NAME, is_record, read_record
 from .signs import is_sign
 from .table import SAMPLE_CHARACTERS, Row
 
@@ -36,27 +38,47 @@ def find_header(sample: Sequence[Row], columns: Columns) -> Header:
     """`sample` has the first rows that are not empty."""
     if columns.header_rows == 0:
         return Header(None, BY_FLAG)
+    sample = [Row(place, cells[: limits.COLUMNS]) for place, cells in sample]
     rows = [[cell_text(cell).strip()[:SAMPLE_CHARACTERS] for cell in row.cells[: extent(row.cells)]] for row in sample]
-    if columns.our_output and rows and _has_our_columns(rows[0]):
-        header = Header(0, BY_FLAG)
-    elif columns.header_row is None:
-        header = _guess(sample, rows, columns._replace(header=True) if columns.header_rows else columns)
-    else:
-        position = next((index for index, row in enumerate(sample) if row.place >= columns.header_row), None)
-        header = Header(position, DOUBTFUL if position is None else BY_FLAG)
+    recorded = next((index for index, row in enumerate(rows) if any(map(is_record, row))), None)
+    for index, row in enumerate(rows[: recorded or 1]):
+        if any(map(RECORD_NAME.fullmatch, row)):  # We wrote it, so the flags describe the input that it came from.
+            return Header(index, BY_FLAG)
+    if recorded is not None:
+        return _above_records(sample, rows, columns, recorded)
+    header = _find_names(sample, rows, columns)
     if header.position is None:
         return header
-    further = columns.header_rows - 1 if columns.header_rows else _further_rows(*rows[header.position :])
-    if columns.our_output and _has_our_columns(names := rows[header.position]):
-        # A workbook keeps its further rows and other formats do not, but none of them ever has a prediction.
-        ours = [place for place, name in enumerate(names) if re.fullmatch(r"(prediction|confidence)(_\d+)?", name)][-2:]
-        below = rows[header.position + 1 :][:further]
-        further = next((index for index, row in enumerate(below) if any(_column([row], it) for it in ours)), further)
-    return header._replace(further=further)
+    names, *below = rows[header.position :]
+    further = columns.header_rows - 1 if columns.header_rows else _further_rows(names, *below)
+    ours = _prediction_places(names)
+    predicted = (index for index, row in enumerate(below[:further]) if any(_column([row], it) for it in ours))
+    return header._replace(further=next(predicted, further))
 
 
-def _has_our_columns(names: Cells) -> bool:
-    return {"prediction", "confidence"} <= set(names)
+def _above_records(sample: Sequence[Row], rows: list[Cells], columns: Columns, first: int) -> Header:
+    """In an output of ours that does not name its records. From the `first` row that has one, all are data."""
+    if any("columns" in read_record(cell) for cell in sample[first].cells):  # It was written with no header.
+        columns = columns._replace(header=bool(columns.header))
+    if columns.header_row and columns.header_row >= sample[first].place:
+        columns = columns._replace(header_row=None)
+    header = _find_names(sample, rows, columns)
+    return header if (header.position or 0) < first else Header(None, BY_FLAG)
+
+
+def _find_names(sample: Sequence[Row], rows: list[Cells], columns: Columns) -> Header:
+    if rows and _prediction_places(rows[0]):
+        return Header(0, BY_FLAG)
+    if columns.header_row is None:
+        return _guess(sample, rows, columns._replace(header=True) if columns.header_rows else columns)
+    position = next((index for index, row in enumerate(sample) if row.place >= columns.header_row), None)
+    return Header(position, DOUBTFUL if position is None else BY_FLAG)
+
+
+def _prediction_places(names: Cells) -> list[int]:
+    """Those of the last `prediction` and `confidence`, by which an output with no record shows."""
+    places = [place for place, name in enumerate(names) if re.fullmatch(r"(prediction|confidence)(_\d+)?", name)]
+    return places[-2:] if {"prediction", "confidence"} <= set(names) else []
 
 
 def _guess(sample: Sequence[Row], rows: list[Cells], columns: Columns) -> Header:

@@ -1,17 +1,20 @@
-"""A row's labels as its cells give them: one value, a list, a 0 or 1 for each class, or a column for each."""
+"""A row's labels as its cells give them: one value, a list, a 0 or 1 for each class, or a column for each.
+
+Forms join several in one cell: `Billing;Bug;` or `Billing, Late, lost or damaged`.
+"""
 
 import json
 import re
 from ast import literal_eval
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from ..notes import InputError, notify
 from .cells import cell_text, cell_value, is_blank
 from .fields import Field
-from .joined import find_separator, inner_commas, split
 from .labels import is_multi_hot, spelling_key
 from .signs import is_failure
 from .table import Row, Table
@@ -19,6 +22,7 @@ from .table import Row, Table
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 _QUOTED_LIST = re.compile(rf"[\[({{]\s*(?:(?:{_QUOTED.pattern})[\s,]*)*[\])}}]")
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]")
+_DECIMAL = re.compile(r"-?\d+,(5|\d{2,})")
 _TICKS = dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "✔", "checked"), True)
 _TICKS |= dict.fromkeys(("0", "false", "no", "n", "unchecked", ""), False)
 
@@ -26,7 +30,8 @@ _TICKS |= dict.fromkeys(("0", "false", "no", "n", "unchecked", ""), False)
 class LabelCells:
     def __init__(self, table: Table, fields: Sequence[Field], separator: str | None, guess: bool = False) -> None:
         """With `guess`, a separator that is not given is looked for."""
-        self._table, self._fields, self._separator, self._inner = table, fields, separator, set[tuple[str, str]]()
+        self._table, self._fields, self._separator = table, fields, separator
+        self._inner: set[tuple[str, str]] = set()
         if len(fields) == 1 and str in fields[0].types and (guess or separator == ","):
             self._find_joints(fields[0])
         sample = [spelling_key(text) for field in fields for text in field.sample]
@@ -50,16 +55,15 @@ class LabelCells:
     def _find_joints(self, field: Field) -> None:
         values = (cell for cell in map(field.cell, self._table.rows()) if type(cell) is str and len(cell) < 1000)
         cells = Counter(cell for cell in values if not _QUOTED_LIST.fullmatch(cell.strip()))
-        given, found = self._separator, find_separator(cells, ";|,#")
+        given, found = self._separator, _find_separator(cells, ";|,#")
         self._separator = given or found
         if found == self._separator == ",":
-            self._inner = inner_commas(cells, fewest_rows=2 if given else 1)
+            self._inner = _inner_commas(cells, fewest_rows=2 if given else 1)
+        where = f"{self._table.name}: in {field.name!r}"
         if found and not given:
-            notify("separator", f"{self._table.name}: in {field.name!r}, {found!r} is read as standing between labels.")
-        elif not given and (sign := find_separator(cells, "/+&")):
-            cause = (
-                f"{self._table.name}: in {field.name!r}, two classes with {sign!r} between them are read as a third."
-            )
+            notify("separator", f"{where}, {found!r} is read as standing between labels.")
+        elif not given and (sign := _find_separator(cells, "/+&")):
+            cause = f"{where}, two classes with {sign!r} between them are read as a third."
             notify("joined labels", cause, f"If they are several, give --label-separator {sign!r}.")
 
     def _labels(self, row: Row) -> list[Any] | None:
@@ -87,7 +91,7 @@ class LabelCells:
             return [value]
         if (items := _written_list(value.strip(), self._separator)) is not None:
             return items
-        return split(value, self._separator, self._inner) if self._separator else [value]
+        return _split(value, self._separator, self._inner) if self._separator else [value]
 
 
 def _written_list(text: str, separator: str | None) -> list[Any] | None:
@@ -113,3 +117,46 @@ def _typed(field: Field, cell: Any) -> Any:
 
 def _is_nothing(field: Field, cell: Any) -> bool:
     return is_blank(cell) or is_failure(cell) or bool(field.nothing and spelling_key(cell) in field.nothing)
+
+
+def _find_separator(cells: Collection[str], signs: str) -> str | None:
+    """The first of the `signs` that closes most of these different cells, or stands between two classes in one."""
+    keys = {spelling_key(cell).strip("[]") for cell in cells if not _DECIMAL.fullmatch(cell)}
+    for sign in signs:
+        lists = [tuple(map(str.strip, key.rstrip(";|,").split(sign))) for key in keys]
+        known, several = set(lists), [parts for parts in lists if len(parts) > 1 and all(parts)]
+        closes = sign in ";|," and 2 * sum(key.endswith(sign) for key in keys) > len(keys)
+        # A class that is never alone still shows, by being first in one cell and last in another.
+        moves = sign in ";|" and {parts[0] for parts in several} & {parts[-1] for parts in several}
+        if closes or moves or any(_starts_and_ends_with(known, parts) for parts in several):
+            return sign
+    return None
+
+
+def _starts_and_ends_with(known: set[tuple[str, ...]], parts: tuple[str, ...]) -> bool:
+    cuts = range(1, len(parts))
+    return any(parts[:cut] in known for cut in cuts) and any(parts[cut:] in known for cut in cuts)
+
+
+def _inner_commas(cells: Counter[str], fewest_rows: int) -> set[tuple[str, str]]:
+    """The parts on both sides of a comma within a name: the first ends no cell, and only it comes before the second."""
+    pairs, last = Counter[tuple[str, str]](), set()
+    for cell, rows in cells.items():
+        parts = [spelling_key(part) for part in cell.rstrip(", ").split(",")]
+        last.add(parts[-1])
+        pairs.update(dict.fromkeys(pairwise(["", *parts]), rows))
+    ways_in = Counter(second for _, second in pairs)
+    sure = (pair for pair, rows in pairs.items() if rows >= fewest_rows and all(pair))
+    return {(first, second) for first, second in sure if first not in last and ways_in[second] == 1}
+
+
+def _split(cell: str, separator: str, inner: Collection[tuple[str, str]]) -> list[str]:
+    """A comma within a name has a space after it."""
+    parts = cell.split(separator)
+    labels = parts[:1]
+    for before, part in pairwise(parts):
+        if part.startswith(" ") and (spelling_key(before), spelling_key(part)) in inner:
+            labels[-1] += separator + part
+        else:
+            labels.append(part)
+    return list(map(str.strip, labels))

@@ -1,16 +1,17 @@
 """Tell our columns from the user's own, in a table that may be one of our outputs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from ..notes import InputError, Note, listening, notify
 from .columns import Columns, matches
+from .fields import Field
 from .formats.delimited import unescaped
 from .reading import read_table
-from .record import RANDOM, RECORD, Record, holds_records, is_record, read_record
-from .table import Column, Row, Table, gather, selected, with_changed_cells
+from .record import RANDOM, RECORD, RECORD_NAME, Record, holds_records, read_record
+from .table import Column, Row, Table, gather, selected, with_cells, with_changed_cells
 
 OLDER_RECORD = "uncorrected"  # a copy of `prediction`, which older tables have if they came from --update
 HOW_TO_MARK = (
@@ -18,7 +19,6 @@ HOW_TO_MARK = (
     f"and add an empty column '{OLDER_RECORD}'."
 )
 
-_RECORD_NAME = re.compile(rf"(.+_)?{RECORD}(_\d+)?", re.IGNORECASE)
 _EXTRA = re.compile(r"novelty|guess|top\d+_(label|probability)|runner_up(_probability)?|nearest\d_(text|label)")
 
 
@@ -41,12 +41,10 @@ class Output:
     Columns that the user has `named` are theirs. If they have `vouched` for predictions with no record, those are ours.
     """
 
-    def __init__(self, table: Table, named: list[str] | None = None, vouched: bool = False) -> None:
+    def __init__(self, table: Table, named: Sequence[str] = (), vouched: bool = False) -> None:
         restored = _with_our_names(table)
-        self.blocks = _find_blocks(restored, vouched)
-        self.blocks = [_disowned(block) if _is_named(restored, block, named or []) else block for block in self.blocks]
-        if restored is not table:
-            self.blocks = [replace(block, is_unnamed=True) for block in self.blocks]
+        blocks = (replace(block, is_unnamed=restored is not table) for block in _find_blocks(restored, vouched))
+        self.blocks = [_disowned(block) if _is_named(restored, block, named) else block for block in blocks]
         ours = {position for block in self.blocks for position in block.positions.values()}
         self.whole = _as_written(restored, max(ours)) if ours else table
         self._own = [position for position in range(len(restored.columns)) if position not in ours]
@@ -75,29 +73,10 @@ class Output:
 
 
 def read_output(source: str | Path, columns: Columns, part: str | None = None, usual_split: str = "train") -> Output:
-    return Output(read_with_records(source, columns, part, usual_split), columns.names)
+    return Output(read_table(source, columns, part, usual_split), columns.names)
 
 
-def read_with_records(
-    source: str | Path, columns: Columns, part: str | None = None, usual_split: str = "train"
-) -> Table:
-    """As `read_table`. A table of ours is read again if some of its rows were taken for its header."""
-    columns = columns._replace(our_output=True)
-    table, notes = _try_reading(source, columns, part, usual_split)
-    if _may_be_misread(table) and Path(source).expanduser().is_file():  # A pipe can be read only once.
-        for header, header_rows in ((None, 1), (columns.header or False, None)):
-            plain = columns._replace(header=header, header_row=None, header_rows=header_rows)
-            again, other_notes = _try_reading(source, plain, part, usual_split)
-            if isinstance(again, Table) and _has_its_own_header(again):
-                table, notes = again, other_notes
-                break
-    for note in notes:
-        notify(*note)
-    if isinstance(table, ValueError):
-        raise table
-    if any(map(is_record, table.header)):
-        raise InputError("header", f"The first row of {table.name} is not a header.", "Give --no-header.")
-    return table
+read_with_records = read_table
 
 
 def random_places(output: Output) -> set[int]:
@@ -114,40 +93,13 @@ def unrecorded_predictions(table: Table) -> Block | None:
     return next((block for block in blocks if "confidence" in block.positions), None)
 
 
-def _try_reading(
-    source: str | Path, columns: Columns, part: str | None, usual_split: str
-) -> tuple[Table | ValueError, list[Note]]:
-    notes: list[Note] = []
-    try:
-        with listening(notes.append):
-            return read_table(source, columns, part, usual_split), notes
-    except ValueError as error:
-        return error, notes
-
-
-def _may_be_misread(table: Table | ValueError) -> bool:
-    if isinstance(table, ValueError):
-        return isinstance(table, InputError) and table.note.kind == "header"
-    has_records = any(map(holds_records, table.columns)) or any(map(is_record, table.header))
-    return has_records and (len(table.header_places) > 1 or not _has_its_own_header(table))
-
-
-def _has_its_own_header(table: Table) -> bool:
-    """Or none, if it was written with none."""
-    records = [position for position, column in enumerate(table.columns) if holds_records(column)]
-    if not records or any(map(is_record, table.header)):
-        return False
-    is_named = bool(_RECORD_NAME.fullmatch(table.header[records[0]].strip()))
-    return is_named or not table.header_places or "columns" not in _first_record(table, records[0])
-
-
 def _with_our_names(table: Table) -> Table:
     """In a sheet with no header, the record says where our columns are. Those that are empty were not read."""
     positions = {position if it.place is None else it.place: position for position, it in enumerate(table.columns)}
     names: dict[int, str] = {}
     for place, position in positions.items():
         column = table.columns[position]
-        if holds_records(column) and not _RECORD_NAME.fullmatch(column.name.strip()):
+        if holds_records(column) and not RECORD_NAME.fullmatch(column.name.strip()):
             layout = _first_record(table, position).get("columns", f"{RECORD}:0")
             names |= {place + int(offset): name for name, offset in re.findall(r"([^,]+):(-?\d+)", layout)}
     if not names:
@@ -156,11 +108,10 @@ def _with_our_names(table: Table) -> Table:
     found = (table.columns[positions[it]] if it in positions else Column("", place=it) for it in places)
     columns = [replace(column, name=names.get(it, column.name)) for it, column in zip(places, found, strict=True)]
 
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in table.chunks():
-            yield [Row(at, [cells[positions[it]] if it in positions else None for it in places]) for at, cells in chunk]
+    def spread(row: Row) -> list[Any]:
+        return [row.cells[positions[place]] if place in positions else None for place in places]
 
-    return replace(table, columns=columns, chunks=chunks)
+    return with_cells(table, columns, spread)
 
 
 def _first_record(table: Table, position: int) -> Record:
@@ -170,7 +121,7 @@ def _first_record(table: Table, position: int) -> Record:
 def _find_blocks(table: Table, vouched: bool) -> list[Block]:
     blocks = []
     for position, column in enumerate(table.columns):
-        if match := _RECORD_NAME.fullmatch(column.name.strip()):
+        if match := RECORD_NAME.fullmatch(column.name.strip()):
             blocks.append(_recorded_block(table, match[1] or "", match[2] or "", position))
     older = unrecorded_predictions(table)
     if not older or not (vouched or OLDER_RECORD in older.positions):
@@ -209,12 +160,11 @@ def _block(table: Table, prefix: str, suffix: str, near: int) -> Block:
     return Block(prefix, suffix, positions, has_answers=True)
 
 
-def _is_named(table: Table, block: Block, named: list[str]) -> bool:
+def _is_named(table: Table, block: Block, named: Sequence[str]) -> bool:
     if "prediction" not in block.positions:
         return False
-    column = table.columns[block.positions["prediction"]]
-    number = 1 + (block.positions["prediction"] if column.place is None else column.place)
-    return bool(matches([column.name, str(number)], *named))
+    field = Field.of(table, block.positions["prediction"])
+    return bool(matches([field.name, str(field.number)], *named))
 
 
 def _disowned(block: Block) -> Block:

@@ -53,14 +53,15 @@ def read_table(
         from .formats.arrow import load_splits, read_dataset
 
         return read_dataset(name, load_splits(name), part, usual_split)
+    is_piped = name == STANDARD_INPUT
     if name:
-        note_source(Path("/dev/stdin") if name == STANDARD_INPUT else path)
-    if name and name != STANDARD_INPUT and path.is_dir():
+        note_source(Path("/dev/stdin") if is_piped else path)
+    if name and not is_piped and path.is_dir():
         _check_no_part(name, part)
         return read_folder(path, columns.encoding)
-    name = "standard input" if name == STANDARD_INPUT else name
+    name = "standard input" if is_piped else name
     scratch = f"{gettempdir()} (TMPDIR), where the rows of {name} are kept"
-    with naming_full_disk(scratch), _opened(name, None if os.fspath(source) == STANDARD_INPUT else path) as file:
+    with naming_full_disk(scratch), _opened(name, None if is_piped else path) as file:
         return _read_file(name, file, Path(name.lower().removesuffix(".gz")).suffix, columns, part)
 
 
@@ -89,9 +90,8 @@ def _read_file(name: str, file: IO[bytes], ending: str, columns: Columns, part: 
         return read_mail(name, file, columns.encoding)
     text = TextFile(name, file, columns.encoding)
     if text.guessed:
-        notify(
-            "encoding", f"{name} is not UTF-8, and is read as {text.encoding}.", "If that is wrong, give --encoding."
-        )
+        cause = f"{name} is not UTF-8, and is read as {text.encoding}."
+        notify("encoding", cause, "If that is wrong, give --encoding.")
     if ending in (".json", ".jsonl", ".ndjson"):
         return read_json(text, columns, lines_expected=ending != ".json")
     if ending in (".csv", ".tsv"):
@@ -119,12 +119,14 @@ def _opened(name: str, path: Path | None) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         file: Any = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
         if path is None or not path.is_file():
-            shutil.copyfileobj(file, file := stack.enter_context(TemporaryFile()))
+            pipe, file = file, stack.enter_context(TemporaryFile())
+            shutil.copyfileobj(pipe, file)
         file.seek(0)
         packed = file.read(2) == b"\x1f\x8b"
         file.seek(0)
         if packed:
-            _check_unpacks(name, file := stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb")))
+            file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))
+            _check_unpacks(name, file)
         yield file
 
 

@@ -21,22 +21,21 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
-from urllib.parse import unquote
 from zlib import crc32
 
 from ..core.texts import Text, joined
 from .cells import cell_text
-from .table import Column, Row, Table, with_columns
+from .table import Column, Row, Table, with_cells, with_columns
 
 Record = dict[str, str]
 
 RECORD = "fewshot_record"  # the column's name
+RECORD_NAME = re.compile(rf"(.+_)?{RECORD}(_\d+)?", re.IGNORECASE)  # with its question and number, if any
 RANDOM = {"random": "1"}
 
 _START = re.compile(r"row=[0-9a-f]{8}(&|$)")
 _BETWEEN = re.compile(r"&(?=[a-z]+=)")
-_TO_ESCAPE = re.compile(r"&(?=[a-z]+=)|%(?=2[56])")
-_ESCAPED = re.compile(r"%2[56]")
+_LIKE_ESCAPE = re.compile(r"%(?=2[56])")
 _MOMENT = re.compile(r"-?\d+( days?, \d+)?[-:]\d\d[-:]\d\d[\dt :.+-]*")
 _CHECKED_CHARACTERS = 10_000  # of a cell; a workbook may cut a longer one
 
@@ -58,12 +57,12 @@ def read_record(cell: Any) -> Record:
     if not isinstance(cell, str) or not cell.startswith("row="):
         return {}
     marks = (mark.partition("=") for mark in _BETWEEN.split(cell))
-    return {name: _ESCAPED.sub(_unescaped, value) if "%" in value else value for name, _, value in marks}
+    return {name: value.replace("%26", "&").replace("%25", "%") for name, _, value in marks}
 
 
 def record_text(record: Record) -> str:
     marks = {"row": ""} | record
-    return "&".join(f"{name}={_TO_ESCAPE.sub(_escaped, value)}" for name, value in marks.items())
+    return "&".join(f"{name}={_escaped(value)}" for name, value in marks.items())
 
 
 def text_checksum(text: Text | None) -> str:
@@ -76,16 +75,14 @@ def with_checksums(table: Table) -> Table:
         table = with_columns(table, [record_column()], lambda rows: [[None]] * len(rows))
     positions = _record_positions(table)
 
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in table.chunks():
-            for _, cells in chunk:
-                checksum = _row_checksum(cells, positions)
-                for index in positions:
-                    cells[index] = record_text(read_record(cells[index]) | {"row": checksum})
-            yield chunk
+    def checked(row: Row) -> list[Any]:
+        checksum = _row_checksum(row.cells, positions)
+        for index in positions:
+            row.cells[index] = record_text(read_record(row.cells[index]) | {"row": checksum})
+        return row.cells
 
     columns = [replace(it, added=True, hidden=True) if at in positions else it for at, it in enumerate(table.columns)]
-    return replace(table, columns=columns, chunks=chunks)
+    return with_cells(table, columns, checked)
 
 
 def changed_rows(table: Table) -> Iterator[Row]:
@@ -123,9 +120,6 @@ def _essence(cell: Any) -> str:
     return f"{number:.10g}" if math.isfinite(number) else ""
 
 
-def _escaped(match: re.Match[str]) -> str:
-    return f"%{ord(match[0]):02X}"
-
-
-def _unescaped(match: re.Match[str]) -> str:
-    return unquote(match[0])
+def _escaped(value: str) -> str:
+    """Only what would be read as the start of a mark, or as an escape."""
+    return _BETWEEN.sub("%26", _LIKE_ESCAPE.sub("%25", value))

@@ -153,11 +153,19 @@ def cell_too_long(where: str) -> ValueError:
     return ValueError(f"{where}: a cell has more than {limits.CELL_CHARACTERS:,} characters, which is the limit.")
 
 
+def with_cells(table: Table, columns: list[Column], cells: Callable[[Row], list[Any]]) -> Table:
+    """The same rows under these `columns`. Their `cells` are made as they are read."""
+
+    def chunks() -> Iterator[list[Row]]:
+        for chunk in table.chunks():
+            yield [Row(row.place, cells(row)) for row in chunk]
+
+    return replace(table, columns=columns, chunks=chunks)
+
+
 def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Row]], Iterable[Sequence[Any]]]) -> Table:
-    """The table with more columns, which are computed a chunk at a time. If a name is taken, they all get a number."""
-    taken = {name.strip().casefold() for name in table.header}
-    suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
-    suffix = next(suffix for suffix in suffixes if not any((it.name + suffix).casefold() in taken for it in new))
+    """The table with more columns, which are computed a chunk at a time."""
+    suffix = free_suffix([column.name for column in new], table.header)
     new = [replace(column, name=column.name + suffix, added=True) for column in new]
     if suffix:
         names = " and ".join(column.name for column in new)
@@ -172,20 +180,19 @@ def with_columns(table: Table, new: Sequence[Column], compute: Callable[[list[Ro
 
 def selected(table: Table, positions: Sequence[int]) -> Table:
     """The table with only these columns, in this order."""
-
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in table.chunks():
-            yield [Row(place, [cells[index] for index in positions]) for place, cells in chunk]
-
-    return replace(table, columns=[table.columns[index] for index in positions], chunks=chunks)
+    return with_cells(table, [table.columns[at] for at in positions], lambda row: [row.cells[at] for at in positions])
 
 
 def with_changed_cells(table: Table, change: Callable[[Any], Any]) -> Table:
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in table.chunks():
-            yield [Row(place, list(map(change, cells))) for place, cells in chunk]
+    columns = [replace(column, name=change(column.name)) for column in table.columns]
+    return with_cells(table, columns, lambda row: list(map(change, row.cells)))
 
-    return replace(table, columns=[replace(it, name=change(it.name)) for it in table.columns], chunks=chunks)
+
+def free_suffix(names: Sequence[str], header: Iterable[str]) -> str:
+    """If the header has one of these names, they all get a number."""
+    taken = {name.strip().casefold() for name in header}
+    suffixes = chain([""], (f"_{number}" for number in count(2)))
+    return next(suffix for suffix in suffixes if not any((name + suffix).casefold() in taken for name in names))
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

@@ -1,15 +1,16 @@
 """The one way out: write a table in the format that a file's name asks for, whole or not at all."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
-from .. import limits
 from ..hub.staging import check_file_destination, staged_file
-from ..notes import InputError, notify
-from .cells import cell_text
 from .formats.delimited import write_delimited
 from .formats.records import write_json_lines
-from .table import Table, with_changed_cells
+from .table import Table
+
+if TYPE_CHECKING:
+    from .formats.new_workbook import NewWorkbook
+    from .formats.workbook_copy import WorkbookCopy
 
 _ENDINGS = (".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".parquet")
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -34,26 +35,8 @@ def check_writable(path: Path) -> None:
 
 def announce(table: Table, path: Path | None, style: Style) -> None:
     """Raise now what writing would raise after the work, and say what it will not keep. No path is standard output."""
-    ending = path.suffix.lower() if path else ".csv"
-    if ending not in _WORKBOOKS:
-        return
-    if table.workbook and table.workbook.ending == ending:
-        from .formats.workbook_copy import WorkbookCopy
-
-        for loss in WorkbookCopy(table, table.workbook).losses():
-            notify("not kept", f"{table.name}: {loss}.")
-        return
-    _check_fits_workbook(table, ending, style)
-    if style.cut_long_cells and (long := _long_cells(table)):
-        notify("cut cells", f"Cells that are cut to what Excel holds: {len(long)}, the first at {long[0]}.")
-    if table.workbook:
-        cause = f"{table.name}: only this table's values will be written, with no other sheets, styles or formulas."
-        advice = (
-            "write to a name that ends in " + table.workbook.ending
-            if table.workbook.ending
-            else "save it as .xlsx first"
-        )
-        notify("not kept", cause, f"To keep those, {advice}.")
+    if path and path.suffix.lower() in _WORKBOOKS:
+        _workbook(table, path.suffix.lower(), style).announce()
 
 
 def write_table(table: Table, path: Path, style: Style = USUAL_STYLE) -> None:
@@ -61,15 +44,8 @@ def write_table(table: Table, path: Path, style: Style = USUAL_STYLE) -> None:
     check_writable(path)
     ending = path.suffix.lower()
     with staged_file(path) as staged:
-        if table.workbook and table.workbook.ending == ending:
-            from .formats.workbook_copy import WorkbookCopy
-
-            WorkbookCopy(table, table.workbook).write(staged)
-        elif ending in _WORKBOOKS:
-            from .formats.new_workbook import write_workbook
-
-            _check_fits_workbook(table, ending, style)
-            write_workbook(with_changed_cells(table, _cut) if style.cut_long_cells else table, staged)
+        if ending in _WORKBOOKS:
+            _workbook(table, ending, style).write(staged)
         elif ending == ".parquet":
             from .formats.arrow import write_parquet
 
@@ -92,32 +68,12 @@ def write_csv(table: Table, file: TextIO, style: Style, delimiter: str | None = 
     write_delimited(table, file, delimiter or own or ",", style.escape_formulas)
 
 
-def _check_fits_workbook(table: Table, ending: str, style: Style) -> None:
+def _workbook(table: Table, ending: str, style: Style) -> "NewWorkbook | WorkbookCopy":
+    from .formats.new_workbook import NewWorkbook
+    from .formats.workbook_copy import WorkbookCopy
+
+    if table.workbook and table.workbook.ending == ending:
+        return WorkbookCopy(table, table.workbook)
     if ending == ".xlsm":
         raise ValueError(f"{table.name} is not a workbook with macros. Write to a name that ends in .xlsx.")
-    advice = "Write CSV, JSON Lines or Parquet instead"
-    if table.size >= limits.SHEET_ROWS or len(table.columns) > limits.COLUMNS:
-        raise ValueError(f"{table.name} has more rows or columns than a sheet holds. {advice}.")
-    if not style.cut_long_cells and (long := _long_cells(table)):
-        cause = f"{long[0]}: a cell has more than the {limits.SHEET_CELL_CHARACTERS:,} characters that Excel holds."
-        raise InputError("long cell", cause, f"{advice}, or give --cut-long-cells.")
-
-
-def _long_cells(table: Table) -> list[str]:
-    """Where each is."""
-    found = [table.name for name in table.header if _is_long(name)]
-    if any(2 * column.longest > limits.SHEET_CELL_CHARACTERS for column in table.columns):
-        found += [table.where(row) for row in table.rows() for cell in row.cells if _is_long(cell)]
-    return found
-
-
-def _is_long(cell: Any) -> bool:
-    """Excel counts in UTF-16, where an emoji is two units of two bytes."""
-    return len(cell_text(cell).encode("utf-16-le", "surrogatepass")) > 2 * limits.SHEET_CELL_CHARACTERS
-
-
-def _cut(cell: Any) -> Any:
-    if not _is_long(cell):
-        return cell
-    units = cell_text(cell).encode("utf-16-le", "surrogatepass")
-    return units[: 2 * limits.SHEET_CELL_CHARACTERS].decode("utf-16-le", "ignore")
+    return NewWorkbook(table, style.cut_long_cells)

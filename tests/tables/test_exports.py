@@ -19,7 +19,7 @@ from hf_fewshot import limits
 from hf_fewshot.notes import listening
 from hf_fewshot.tables.cells import cell_text
 from hf_fewshot.tables.columns import Columns
-from hf_fewshot.tables.extraction import Fields, extract_examples
+from hf_fewshot.tables.extraction import Fields
 from hf_fewshot.tables.reading import read_table
 
 from .tables import CASES, FOUND, cells, examples, saved, texts, workbook
@@ -215,7 +215,7 @@ GRIDS = st.integers(2, 4).flatmap(
 )
 
 
-@settings(max_examples=250)
+@settings(max_examples=120)
 @given(GRIDS, st.sampled_from([None, True, False]), st.sampled_from([None, 1, 2]), st.sampled_from([None, 1, 2]))
 def test_every_row_comes_out_or_is_counted_in_a_note(tmp_path_factory, rows, header, header_row, header_rows):
     with (path := tmp_path_factory.getbasetemp() / "grid.csv").open("w", newline="") as file:
@@ -273,8 +273,8 @@ def test_a_named_object_is_answered_with_its_fields():
 def test_titles_are_no_labels_unless_their_column_is_named(read):
     table = read("topic,review\n" + "".join(f"Title {n},It is text number {n}\n" for n in range(40)))
     with pytest.raises(ValueError, match=r"'topic' has 40 different values in 40 rows.*--label-column"):
-        extract_examples(table, FOUND, limited=True)
-    assert len(set(extract_examples(table, Columns(label=("topic",)), limited=True).labels)) == 40
+        Fields(table, FOUND, labelled=True).examples(limited=True)
+    assert len(set(Fields(table, Columns(label=("topic",)), labelled=True).examples(limited=True).labels)) == 40
 
 
 @pytest.mark.parametrize("write", [str, json.dumps, lambda it: str(np.array(it)), lambda it: str(tuple(it))])

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from hf_fewshot import FewShotClassifier, limits
-from hf_fewshot.tables.extraction import extract_examples
+from hf_fewshot.tables.extraction import Fields
 from hf_fewshot.tables.reading import read_table
 from hf_fewshot.tables.writing import write_table
 
@@ -43,16 +43,17 @@ def test_the_limits_of_files(read, monkeypatch, limit, name, make, value):
 
 @pytest.mark.parametrize("limit", ["CLASSES", "EXAMPLES"])
 def test_the_limits_of_tasks(read, monkeypatch, limit):
-    table = read("text,label\na,x\nb,y\nc,z")
+    fields = Fields(read("text,label\na,x\nb,y\nc,z"), FOUND, labelled=True)
     monkeypatch.setattr(limits, limit, 3)
-    examples = extract_examples(table, FOUND, limited=True)
+    examples = fields.examples(limited=True)
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(ValueError, match=f"more than 2 {limit.lower()}"):
-        extract_examples(table, FOUND, limited=True)
+        fields.examples(limited=True)
     with pytest.raises(ValueError, match=f"more than 2 {limit.lower()}"):
         FewShotClassifier("./never loaded").fit(*examples)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["in.csv", "in.jsonl"])
 def test_a_table_is_never_in_memory_whole(tmp_path, name):
     line = "a" * 20_000 + ("\n" if name == "in.csv" else '"}\n')

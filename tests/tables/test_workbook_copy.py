@@ -114,6 +114,20 @@ def test_sheets_as_other_programs_write_them(copy, change):
     assert values(copy(edited(content, xml, change(xml)))) == expected
 
 
+def test_what_follows_the_rows_stays_and_no_row_declares_a_namespace(copy):
+    anchor = b'<controls><control xmlns:xdr="urn:drawing"><xdr:row>7</xdr:row></control></controls></worksheet>'
+    xml = zipfile.ZipFile(copy(edited(saved(workbook(Data=ROWS).save), b"</worksheet>", anchor))).read(SHEET)
+    assert (xml.endswith(anchor), xml.count(b"xmlns"), xml.count(b"<row ")) == (True, 2, 3)
+
+
+def test_a_workbook_cannot_take_in_another_file(copy, tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("salaries")
+    entity = f'<!DOCTYPE worksheet [<!ENTITY other SYSTEM "{secret.as_uri()}">]><worksheet'
+    content = edited(saved(workbook(Data=ROWS).save), b"<worksheet", entity.encode())
+    with pytest.raises(ValueError, match="damaged"):
+        copy(edited(content, b"</worksheet>", b"<extLst>&other;</extLst></worksheet>"))
+
+
 def test_a_strict_workbook_stays_strict(copy):
     path = copy((CASES / "strict.xlsx").read_bytes())
     assert b"purl.oclc.org" in zipfile.ZipFile(path).read(SHEET)

@@ -39,44 +39,34 @@ def read_delimited(file: TextFile, columns: Columns, maybe_lines: bool) -> Table
     """With `maybe_lines`, a file that is not clearly a table has one text a line."""
     maybe_lines = maybe_lines and not columns.header_row and not columns.header_rows
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS + 1))
-    start = _first_lines(file)
+    start = file.first_lines(_SAMPLE_CHARACTERS)
     hint = _HINT.fullmatch(start[0]) if start else None
-    layouts = [
-        layout
-        for delimiter in ([hint[1]] if hint else _DELIMITERS)
-        if (layout := _layout(file.name, start, delimiter, columns)) and _splits(layout, maybe_lines and not hint)
-    ]
+    tried = (_layout(file.name, start, delimiter, columns) for delimiter in (hint[1] if hint else _DELIMITERS))
+    layouts = [layout for layout in tried if layout and _splits(layout, maybe_lines and not hint)]
     if not layouts and maybe_lines:
         return replace(_read_lines(file, columns), byte_order_mark=file.marked)
     best = max(layouts, key=lambda it: (it.header.certainty >= BY_NAME, not it.spaced, it.agreement), default=None)
-    if not (best := best or _layout(file.name, start, _ONE_COLUMN, columns)):
+    best = best or _layout(file.name, start, _ONE_COLUMN, columns)
+    if not best:
         raise ValueError(f"{file.name} is empty.")
     table = _read(file, best, columns, backslashes=any('\\"' in line for line in start))
     _note_joined_lines(table, best.delimiter)
     return replace(table, delimiter=best.delimiter.replace(_ONE_COLUMN, ","), byte_order_mark=file.marked)
 
 
-def _first_lines(file: TextFile) -> list[str]:
-    lines, size = [], 0
-    for line in file.lines():
-        lines.append(line)
-        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
-            break
-    return lines
-
-
 def _layout(name: str, lines: list[str], delimiter: str, columns: Columns) -> _Layout | None:
     def sample(**dialect: Any) -> list[Row]:
         # One long text must not make the search slow, or fail it for the delimiters that it has many of.
-        return list(
-            islice(_parse(name, (line[:_SAMPLE_CHARACTERS] for line in lines), delimiter, **dialect), SAMPLE_ROWS)
-        )
+        starts = (line[:_SAMPLE_CHARACTERS] for line in lines)
+        return list(islice(_parse(name, starts, delimiter, **dialect), SAMPLE_ROWS))
 
-    if not (rows := sample()):
+    rows = sample()
+    if not rows:
         return None
-    header = find_header([Row(place, cells[: limits.COLUMNS]) for place, cells in rows], columns)
+    header = find_header(rows, columns)
     first = rows[header.position or 0].cells
-    if spaced := len(first) > 1 and all(cell.startswith(" ") for cell in first[1:]):
+    spaced = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
+    if spaced:
         rows = sample(skipinitialspace=True)
     top, agreement = rows[header.position or 0], 0.0
     for own in (rows, sample(quoting=csv.QUOTE_NONE)) if delimiter in _RARE else [rows]:
@@ -111,7 +101,8 @@ def _read(file: TextFile, layout: _Layout, columns: Columns, backslashes: bool) 
         return _parse(file.name, file.lines(), layout.delimiter, skipinitialspace=layout.spaced, **dialect)
 
     def read(**dialect: Any) -> Table:
-        rows = parse(continued=(continued := list[int]()), **dialect)
+        continued: list[int] = []
+        rows = parse(continued=continued, **dialect)
         table = grid_table(file.name, layout.sample, columns, rows, "line", layout.delimiter)
         return replace(table, continued_lines=continued)
 
@@ -146,7 +137,8 @@ def _note_joined_lines(table: Table, delimiter: str) -> None:
     """Two stray quotes make one cell of the rows between them, which is valid CSV. Each line then has a row's shape."""
     between, spans = re.compile(f"{re.escape(delimiter)}(?! )"), []
     for place, cells in table.rows() if len(table.columns) > 1 else ():
-        lines = list(filter(None, every := re.split(r"\r\n?|\n", delimiter.join(cells))))
+        every = re.split(r"\r\n?|\n", delimiter.join(cells))
+        lines = list(filter(None, every))
         if len(lines) > 1 and all(len(between.findall(line)) == len(cells) - 1 for line in lines):
             spans.append(f"{place} to {place + len(every) - 1}")
     if spans:

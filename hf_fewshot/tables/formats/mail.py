@@ -1,13 +1,13 @@
 """Files of mail: one message, or many in an mbox. Each is a row, decoded, with its signature and quotations."""
 
-import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import IO
 
 from ... import limits
+from ..decoding import as_text
 from ..table import Column, Row, Table, gather
 
 MAIL_ENDINGS = (".eml", ".mbox", ".mbx")
@@ -57,19 +57,8 @@ def _messages(text: IO[str]) -> Iterator[str]:
     yield "".join(lines).lstrip("\n")
 
 
-@contextmanager
-def _as_text(file: IO[bytes]) -> Iterator[IO[str]]:
+def _as_text(file: IO[bytes]) -> AbstractContextManager[IO[str]]:
     """Each message has its own charset, so bytes that are not UTF-8 are kept for it."""
     file.seek(0)
     is_wide = file.read(2) in (b"\xff\xfe", b"\xfe\xff")
-    file.seek(0)
-    text = (
-        io.TextIOWrapper(file, "utf-16", "replace")
-        if is_wide
-        else io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
-    )
-    try:
-        yield text
-    finally:
-        if not file.closed:
-            text.detach()
+    return as_text(file, "utf-16", "replace") if is_wide else as_text(file, "utf-8-sig")

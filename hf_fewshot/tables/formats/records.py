@@ -24,7 +24,8 @@ _SHAPE = 'expected an object, such as {"text": "..."}'
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
+    record = dict(pairs)
+    if len(record) < len(pairs):
         keys = [key for key, _ in pairs]
         raise ValueError(f"the key {next(key for key in record if keys.count(key) > 1)!r} is in one object twice")
     return record
@@ -65,7 +66,8 @@ def _parsing(name: str, line: int | None = None) -> Iterator[None]:
     try:
         yield
     except (ValueError, RecursionError) as error:
-        where = f"{name}, line {line}" if (line := line or getattr(error, "lineno", None)) else name
+        line = line or getattr(error, "lineno", None)
+        where = f"{name}, line {line}" if line else name
         raise ValueError(f"{where}: not valid JSON ({getattr(error, 'msg', error)}).") from None
 
 
@@ -145,9 +147,8 @@ def _table(name: str, records: Iterator[tuple[int, Any]], wanted: Columns, unit:
             keys.update(dict.fromkeys(record))
             yield Row(place, [record.get(key, ABSENT) for key in keys])
 
-    if first := [
-        Row(place, record) for place, record in sample if isinstance(sample[0][1], list) and isinstance(record, list)
-    ]:
+    if sample and isinstance(sample[0][1], list):
+        first = [Row(place, record) for place, record in sample if isinstance(record, list)]
         return grid_table(name, first, wanted, checked(list), unit)
     table = gather(name, columns, rows(), unit)
     if not columns:

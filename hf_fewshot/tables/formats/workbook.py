@@ -4,14 +4,13 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from itertools import chain, islice
 from typing import IO, Any
-from xml.etree.ElementTree import Element
-from xml.parsers.expat import ExpatError
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.worksheet.cell_range import CellRange
@@ -25,8 +24,7 @@ from ..columns import NAMES, Columns, matches, word_count
 from ..grid import grid_table
 from ..header import BY_NAME, SAMPLE_ROWS, Header, extent, find_header
 from ..table import Row, Table, Workbook
-from .sheet_layout import SheetLayout, read_layout
-from .xml_parts import pieces, sheet_parts, text_of
+from .sheet_xml import SheetXml, area_of, is_hidden, shared_strings
 
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")  # a unit of UTF-16
 _TOTAL = re.compile(r"=(?:SUBTOTAL\(\d+,|(?:SUM|COUNTA?|AVERAGE)\()([A-Z]+)\d+:\1\d+\)")
@@ -35,28 +33,40 @@ _ENDINGS = {b"spreadsheetml.sheet.main+xml": ".xlsx", b"sheet.macroEnabled.main+
 
 def read_workbook(name: str, file: IO[bytes], columns: Columns, sheet: str | None) -> Table:
     file.seek(0)
-    book, ending = _open(name, content := file.read())
+    content = file.read()
+    book, ending = _open(name, content)
     title = _choose_sheet(book, columns) if sheet is None else _find_sheet(book, sheet)
     name = f"{name} [{title}]" if len(book.visible) > 1 else name
     with _readable(book.name):
         layout = book.layout(title)
-    rows = (row for row in layout.unmerged(book.rows(title, layout.totals)) if row.place not in layout.totals)
-    if not (sample := list(islice(rows, SAMPLE_ROWS))):
+    totals = layout.totals
+    rows = (row for row in _unmerged(book.rows(title, totals), layout.merged) if row.place not in totals)
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
         raise ValueError(f"{name} is empty.")
     table = grid_table(name, sample, columns, chain(sample, rows), "row")
-    if totals := layout.totals:
+    if totals:
         notify("totals", f"{name}: rows of totals, such as row {min(totals)}, are left out: {len(totals)}.")
     for column in table.columns:
         column.hidden = any((column.place or 0) + 1 in numbers for numbers in layout.hidden_columns)
     return replace(table, workbook=Workbook(content, ending, title), hidden_rows=layout.hidden_rows)
 
 
+@dataclass
+class _Layout:
+    """What a sheet says about its cells beside their values. Rows and columns count from 1 here."""
+
+    merged: list[CellRange]
+    hidden_columns: list[range] = field(default_factory=list)
+    hidden_rows: set[int] = field(default_factory=set)
+    totals: set[int] = field(default_factory=set)
+
+
 class _Reader(ExcelReader):
     def read_strings(self) -> None:
         """openpyxl drops each `x005F_`, after which a text that only looks like an escape cannot be told from one."""
         if part := self.package.find(SHARED_STRINGS):
-            with self.archive.open(part.PartName[1:]) as file:
-                self.shared_strings = [text_of(piece) for piece in pieces(file, "sst") if isinstance(piece, Element)]
+            self.shared_strings = list(shared_strings(self.archive.open(part.PartName[1:])))
 
 
 class _ExcelBook:
@@ -74,9 +84,11 @@ class _ExcelBook:
             reader.read()
         return {sheet.title: sheet for sheet in reader.wb.worksheets}
 
-    def layout(self, title: str) -> SheetLayout:
-        archive = zipfile.ZipFile(BytesIO(self._content))
-        return read_layout(archive, sheet_parts(archive)[1][title])
+    def layout(self, title: str) -> _Layout:
+        sheet = SheetXml(self._content, title)
+        hidden = [range(int(it.attrib["min"]), int(it.attrib["max"]) + 1) for it in sheet.columns if is_hidden(it)]
+        totals = {area_of(table).max_row for table in sheet.tables.values() if table.get("totalsRowCount") == "1"}
+        return _Layout(sheet.merged, hidden, sheet.hidden_rows, totals)
 
     def rows(self, title: str, totals: set[int]) -> Iterator[Row]:
         """A formula gives its last result, or itself if it has none. A row that adds up a column joins `totals`."""
@@ -114,9 +126,9 @@ class _OtherBook:
         sheets = (sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet)
         self.visible = {sheet.name: sheet.visible == SheetVisibleEnum.Visible for sheet in sheets}
 
-    def layout(self, title: str) -> SheetLayout:
+    def layout(self, title: str) -> _Layout:
         merged = self._book.get_sheet_by_name(title).merged_cell_ranges or []
-        return SheetLayout([CellRange(None, left + 1, top + 1, left + 1, end + 1) for (top, left), (end, _) in merged])
+        return _Layout([CellRange(None, left + 1, top + 1, left + 1, end + 1) for (top, left), (end, _) in merged])
 
     def rows(self, title: str, totals: set[int]) -> Iterator[Row]:
         with _readable(self.name):
@@ -161,13 +173,32 @@ def _is_total(cell: Any) -> bool:
     return total is not None and total[1] == cell.column_letter
 
 
+def _unmerged(rows: Iterable[Row], merged: list[CellRange]) -> Iterator[Row]:
+    """The rows that are not empty, with a merged cell's value in each of its rows."""
+    starting = defaultdict(list)
+    held: dict[int, tuple[int, object]] = {}  # by column, the last row and the value
+    for area in merged:
+        starting[area.min_row].append(area)
+    for place, cells in (row for row in rows if extent(row.cells)):
+        held = {index: (end, value) for index, (end, value) in held.items() if end >= place}
+        for index, (_, value) in held.items():
+            cells.extend([None] * (index + 1 - len(cells)))
+            cells[index] = value
+        for area in starting.pop(place, []):
+            if area.min_col <= len(cells):
+                held[area.min_col - 1] = area.max_row, cells[area.min_col - 1]
+        yield Row(place, cells)
+
+
 def _choose_sheet(book: _Book, columns: Columns) -> str:
     """The one sheet with texts, or else the one whose header names them. Hidden ones count last."""
     visible = [title for title, shown in book.visible.items() if shown] or list(book.visible)
     if len(visible) == 1:
         return visible[0]
     filled = {title: (row for row in book.rows(title, set()) if extent(row.cells)) for title in visible}
-    if not (samples := {title: own for title in visible if (own := list(islice(filled[title], SAMPLE_ROWS)))}):
+    starts = {title: list(islice(rows, SAMPLE_ROWS)) for title, rows in filled.items()}
+    samples = {title: sample for title, sample in starts.items() if sample}
+    if not samples:
         raise ValueError(f"{book.name} is empty.")
     samples = {title: sample for title, sample in samples.items() if len(sample) > 1} or samples
     headers = {title: find_header(sample, columns) for title, sample in samples.items()}
@@ -193,7 +224,8 @@ def _find_sheet(book: _Book, sheet: str) -> str:
     """By its name, or else by its number from 1."""
     titles = {str(number): title for number, title in enumerate(book.visible, 1)}
     titles |= {title.strip().casefold(): title for title in book.visible}
-    if (title := titles.get(sheet.strip().casefold())) is None:
+    title = titles.get(sheet.strip().casefold())
+    if title is None:
         raise ValueError(f"{book.name} has no sheet {sheet!r}. Its sheets are {', '.join(map(repr, book.visible))}.")
     return title
 
@@ -205,5 +237,5 @@ def _readable(name: str) -> Iterator[None]:
         yield
     except PasswordError:
         raise ValueError(f"{name} has a password. Save it with none.") from None
-    except (*faults, RuntimeError, CalamineError, ExpatError) as error:
+    except (*faults, RuntimeError, CalamineError) as error:
         raise ValueError(f"{name} is damaged, or is not a workbook: {error}") from error
