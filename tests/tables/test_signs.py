@@ -33,9 +33,14 @@ def labels(read):
 )
 @pytest.mark.parametrize("name", ["label", "q7"])
 def test_a_sign_in_place_of_blanks_is_no_label(labels, sign, name):
-    assert labels([sign] * 600 + list("123123"), name=name) == [None] * 600 + list("123123")
+    assert labels([sign] * 20 + list("123123"), name=name) == [None] * 20 + list("123123")
     assert labels([*"123123", "", *[sign] * 8], name=name) == [*"123123", *[None] * 9]
     assert labels([*"123123", sign], partly=True, name=name) == [*"123123", None]
+
+
+@pytest.mark.parametrize("sign", ["NA", "-1", "#NULL!"])
+def test_labels_are_found_below_any_number_of_such_signs(labels, sign):
+    assert labels([sign] * 600 + list("123123"), name="q7") == [None] * 600 + list("123123")
 
 
 @pytest.mark.parametrize(

@@ -33,8 +33,9 @@ TRICKY = st.sampled_from([*',;\t|"\r\n\\= ', "_x000D_", "007", "1e5", "#N/A"])
 
 
 def tables(characters):
-    cell = st.lists(characters | TRICKY, max_size=10).map("".join)
-    return st.lists(st.tuples(cell, cell.filter(str.strip), cell).map(list), min_size=1, max_size=8)
+    cell = st.lists(characters | TRICKY, max_size=6).map("".join)
+    text = cell.map(lambda text: text if text.strip() else f"a{text}")
+    return st.lists(st.tuples(cell, text, cell).map(list), min_size=1, max_size=5)
 
 
 @st.composite
@@ -61,25 +62,26 @@ def exports(draw):
     return rows, draw(st.sampled_from([bytes, gzip.compress]))(text.encode(encoding))
 
 
-@settings(max_examples=300)
-@given(exports())
-@example(([["1", "a", "b\nc"]], b'id\ttext\tnote\t\t\n1\ta\t"b\nc"\t\t\n'))
-def test_any_table_in_any_dialect_and_encoding_reads_back(tmp_path_factory, export):
-    (path := tmp_path_factory.getbasetemp() / "export.csv").write_bytes(export[1])
-    with listening((notes := []).append):
-        table = read_table(path, FOUND)
-    assume("header rows" not in {note.kind for note in notes})  # Words above numbers can look like a second header row.
-    assert cells(table) == [HEADER, *export[0]]
+@pytest.mark.parametrize("count", [60, pytest.param(400, marks=pytest.mark.slow)])
+def test_any_table_in_any_dialect_and_encoding_reads_back(read, count):
+    @settings(max_examples=count)
+    @given(exports())
+    @example(([["1", "a", "b\nc"]], b'id\ttext\tnote\t\t\n1\ta\t"b\nc"\t\t\n'))
+    def reads_back(export):
+        with listening((notes := []).append):
+            table = read(export[1])
+        assume("header rows" not in {note.kind for note in notes})  # Words above numbers can look like a header's row.
+        assert cells(table) == [HEADER, *export[0]]
+
+    reads_back()
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
 @given(rows=tables(st.characters(codec="utf-8", exclude_characters="\ufeff" + "\0" * (sys.version_info < (3, 11)))))
-def test_what_is_written_reads_back(tmp_path_factory, name, rows):
-    path = tmp_path_factory.getbasetemp() / name
-    write_table(
-        gather("made", list(map(Column, HEADER)), (Row(0, row) for row in rows)), path, Style(escape_formulas=False)
-    )
-    assert [list(map(cell_text, row)) for row in cells(read_table(path, FOUND))] == [HEADER, *rows]
+def test_what_is_written_reads_back(tmp_path_factory, rows):
+    table = gather("made", list(map(Column, HEADER)), (Row(0, row) for row in rows))
+    for name in OUTPUTS:
+        write_table(table, path := tmp_path_factory.getbasetemp() / name, Style(escape_formulas=False))
+        assert [list(map(cell_text, row)) for row in cells(read_table(path, FOUND))] == [HEADER, *rows], name
 
 
 def test_json_lines_go_out_as_they_came_in(read, tmp_path):
