@@ -9,14 +9,14 @@ from ..notes import notify
 from .cells import cell_text
 from .corrections import Corrections
 from .entries import label_text
-from .labels import spelling_key
+from .labels import all_labels, spelling_key
 from .outputs import OLDER_RECORD, Block
 from .record import RANDOM, RECORD, Record, read_record, record_column, record_text, text_checksum
 from .table import Column, Row, Table, cell_types, free_suffix, with_cells
 
 Answer = dict[str, Any]  # a row's cells, by their columns' plain names; one that is missing is empty
 
-_REWRITTEN = {"guess", "held", "copied", "typed", "source", "review", "columns"}
+_REWRITTEN = {"guess", "held", "copied", "typed", "source", "known", "review", "columns"}
 
 
 class Answers(NamedTuple):
@@ -81,6 +81,9 @@ class _Writer:
         entry = corrections.entries.get(own.place)
         old = entry.record if entry else read_record(cells[self._positions[RECORD]])
         record = {"text": text_checksum(text)} | self._marks(own, answer, old, has_text=text is not None)
+        labels = all_labels([given.get("prediction", given.get("guess"))])
+        if labels and corrections.known.issuperset(map(spelling_key, labels)):
+            record["known"] = "1"
         carried = {mark: value for mark, value in old.items() if mark not in _REWRITTEN and mark not in record}
         answer[RECORD] = record_text(record | carried)
         answer[OLDER_RECORD] = record.get("guess") or record.get("copied")

@@ -40,6 +40,12 @@ class Changes:
         cells = {entry.record.get(mark, "") for entry in self._entries for mark in marks}
         return {label for cell in cells for label in self._split(cell)}
 
+    def lost_classes(self) -> set[str]:
+        """The keys of those that were known from elsewhere when the table was written, and are no more."""
+        cells = {entry.written or entry.record.get("held", "") for entry in self._entries if "known" in entry.record}
+        then = {spelling_key(label) for cell in cells for label in self._split(cell)}
+        return then.difference(map(spelling_key, self._classes))
+
     def typed(self, entry: Entry) -> Any:
         """The label that was typed into one of our columns since we wrote them, if any."""
         typed = [cell for change, cell in self._typed_over(entry) if not self._follows_renaming(entry, change)]

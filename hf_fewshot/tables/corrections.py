@@ -15,7 +15,7 @@ from .fields import Field, find_fields
 from .labels import all_labels, joined_labels, spelling_key
 from .outputs import Block, Output
 from .record import RECORD, read_record
-from .table import Column
+from .table import Column, Table
 
 Labels = dict[int, Any]  # by the rows' places
 
@@ -41,6 +41,7 @@ class Corrections:
         self.has_others = others is not None or bool(classes)
         self.others = others or Examples([], [])
         self._classes = list(dict.fromkeys([*all_labels(self.others.labels), *classes]))
+        self.known = set(map(spelling_key, self._classes))
         self.column_counts = bool(fields.choice.label)
         self.column, self.in_column = _labels(fields) if self.column_counts else _watched(output, columns, prefix)
         self.column_name = "+".join(field.name for field in self.column)
@@ -94,6 +95,8 @@ class Corrections:
             is_moved = entry.review != entry.record.get("review") and changes.names_classes(entry.review)
             if entry.review not in ("", *DOUBTS) and not is_moved:
                 self.remarks[entry.place] = entry.review
+        if self._classes:
+            _check_none_left_behind(table, self.said, changes.lost_classes())
 
     def _last_word(self, entry: Entry, changes: Changes) -> tuple[Any, bool]:
         """The row's label if it has one, and whether that comes from the label column."""
@@ -184,6 +187,16 @@ def _watched(output: Output, columns: Columns | None, prefix: str) -> tuple[list
         if names:
             return _labels(Fields(output.own, columns._replace(label=names), labelled=True))
     return [], {}
+
+
+def _check_none_left_behind(table: Table, said: Labels, lost: set[str]) -> None:
+    """A class that was renamed or merged only among the examples would live on in the corrections, as a second one."""
+    for place, target in said.items():
+        for label in (cell_text(label) for label in all_labels([target]) if spelling_key(label) in lost):
+            raise ValueError(
+                f"{table.name}, {table.unit} {place}: {label!r} is no longer among the given classes. If it has "
+                f"a new name, give that to the rows that you labelled so. To keep it, give --class {label!r}."
+            )
 
 
 def _check_not_renamed(output: Output, label_column: Sequence[Field]) -> None:

@@ -10,6 +10,7 @@ spreadsheet's "replace all" or a lossy encoding changes them along with the cell
     copied   the label that `prediction` took from the label column
     typed    the label that a person gave in any other way; empty if they took that of the label column away
     source   "elsewhere", if the guess needed examples or classes that the table does not have
+    known    the class of the guess or label had examples or a name elsewhere
     label    what the label column held, and `column` its name unless that is "label"
     random   the row was put before a person as a random one. With no label, it was skipped or not reached
     review   what `review` held
