@@ -71,7 +71,7 @@ class Columns(NamedTuple):
         fields = find_fields(table)
         labels = [name for name in self.label if labelled or len(matches(table.header, name)) == 1]
         given = (self.text, filter(None, [self.pair]), labels)
-        text, pair, label = ([_named(table, fields, name) for name in names] for names in given)
+        text, pair, label = ([named_field(table, fields, name) for name in names] for names in given)
         if len({*text, *pair, *label}) < len([*text, *pair, *label]):
             raise ValueError(f"{table.name}: one column cannot have two roles, as in {_listed(self.names)}.")
         parents = {field.position for field in fields if field.path}
@@ -115,7 +115,7 @@ def word_count(text: str) -> int:
     return len(_WORD.findall(text)) if " " in text or not text.isascii() else int(bool(_WORD.search(text)))
 
 
-def _named(table: Table, fields: list[Field], name: str) -> Field:
+def named_field(table: Table, fields: list[Field], name: str) -> Field:
     """By its name, or else by its number."""
     found = [field for field in fields if field.name == name]
     found = found or [fields[index] for index in matches([field.name for field in fields], name)]
