@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from hf_fewshot.hub.staging import keeping_private
-from hf_fewshot.notes import listening
+from hf_fewshot.notes import InputError, listening
 from hf_fewshot.tables.cells import cell_text
 from hf_fewshot.tables.reading import read_table
 from hf_fewshot.tables.table import Column, Row, gather, with_columns
@@ -68,8 +68,12 @@ def test_any_table_in_any_dialect_and_encoding_reads_back(read, count):
     @given(exports())
     @example(([["1", "a", "b\nc"]], b'id\ttext\tnote\t\t\n1\ta\t"b\nc"\t\t\n'))
     def reads_back(export):
-        with listening((notes := []).append):
-            table = read(export[1])
+        try:
+            with listening((notes := []).append):
+                table = read(export[1])
+        except InputError as error:  # Over texts of one word, a title as wide as the rows could be the header.
+            assume("starts with a header: 'Exported'" not in str(error))
+            raise
         assume("header rows" not in {note.kind for note in notes})  # Words above numbers can look like a header's row.
         assert cells(table) == [HEADER, *export[0]]
 
