@@ -91,9 +91,8 @@ def show_counts(guesses: Guesses) -> None:
     if len(counts) > _SHOWN_CLASSES:
         note(f"[{len(counts) - _SHOWN_CLASSES:,} smaller classes]")
     if estimates:
-        note(
-            f"The estimates rest on {guesses.coding.checked:,} random rows. `hf-fewshot report` gives the accuracy too."
-        )
+        checked = guesses.coding.checked
+        note(f"The estimates rest on {checked:,} random rows. `hf-fewshot report` gives the accuracy too.")
     elif job.drawn:
         note("The adapters were tuned on the random rows, so those give no estimate here. Use `hf-fewshot report`.")
     else:

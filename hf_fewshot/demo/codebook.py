@@ -17,7 +17,7 @@ from ..notes import notify
 from ..tables.cells import cell_text
 from ..tables.columns import matches
 from ..tables.labels import spelling_key
-from ..tables.record import holds_records, read_record, record_text
+from ..tables.record import Record, holds_records, read_record, record_text
 from ..tables.table import Row, Table
 from .uploads import DESCRIPTION_CHARACTERS, Limits, Reading, check_limit, read_upload, whole
 
@@ -146,11 +146,11 @@ def with_codebook(table: Table, places: list[int], classes: Collection[Class], s
         size += len(_json([own.name, own.description]))
     if len(described) > len(places):
         notify("codebook", "This table has too few rows to keep all the descriptions.", "Download the codebook too.")
-    marks = defaultdict(
-        dict, {at: {"classes": _json(own)} for at, own in zip(places, described.values(), strict=False)}
-    )
-    names = {own.key: own.name for own in classes}
-    marks[places[0]] |= {"keys": _json([names.get(key, "") for key in KEYS])} | ({"several": "yes"} if several else {})
+    marks = {place: {"classes": _json(own)} for place, own in zip(places, described.values(), strict=False)}
+    names, first = {own.key: own.name for own in classes}, marks.setdefault(places[0], {})
+    first["keys"] = _json([names.get(key, "") for key in KEYS])
+    if several:
+        first["several"] = "yes"
 
     def marked(place: int, cell: Any) -> str:
         record = {mark: it for mark, it in read_record(cell).items() if mark not in ("keys", "classes", "several")}
@@ -161,8 +161,9 @@ def with_codebook(table: Table, places: list[int], classes: Collection[Class], s
 
 def recorded_codebook(table: Table, limits: Limits) -> tuple[list[Class], bool]:
     """What `with_codebook` put into a table, as far as a spreadsheet has left it whole."""
-    cells = (str(row.cells[at]) for at in _record_positions(table)[::-1] for row in table.rows())
-    records = [read_record(cell) for cell in cells if "&keys=" in cell or "&classes=" in cell]
+    columns = ((str(row.cells[at]) for row in table.rows()) for at in _record_positions(table)[::-1])
+    marked = ([read_record(it) for it in cells if "&keys=" in it or "&classes=" in it] for cells in columns)
+    records: list[Record] = next(filter(None, marked), [])  # Earlier columns are of other questions.
     first = next((record for record in records if "keys" in record), {})
     classes: dict[str, Class] = {}
     with suppress(ValueError, TypeError, RecursionError):

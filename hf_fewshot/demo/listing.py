@@ -54,12 +54,8 @@ def find_rows(labels: Labels, pile: Pile, query: Query) -> dict[str, Any]:
 
 def _kept(labels: Labels, pile: Pile, query: Query, confidence: np.ndarray) -> np.ndarray:
     """Whether each row passes the filters."""
-    rows, sheet, forecast, unlabelled = (
-        np.arange(len(confidence)),
-        labels.sheet,
-        pile.forecast,
-        labels.task.job.unlabelled,
-    )
+    sheet, forecast, unlabelled = labels.sheet, pile.forecast, labels.task.job.unlabelled
+    rows = np.arange(len(unlabelled))
     kept = sheet.matching(query.search if query.by == "words" else "")
     if query.show != "all":
         kept &= unlabelled if query.show == "unlabelled" else ~unlabelled

@@ -170,10 +170,8 @@ class Sheet:
         """What the page asks where a command would stop."""
         if stop.kind == "several meanings":
             column = columns.choose(self.table, labelled=True, partly=True).label[0]
-            name, answers = (
-                choosable(column, self.table),
-                {"It means no label": column.doubtful[0], "It is a class": "blank"},
-            )
+            name = choosable(column, self.table)
+            answers = {"It means no label": column.doubtful[0], "It is a class": "blank"}
             return Question(stop.text, [(it, {"label": name, "missing": answers[it]}) for it in answers])
         if stop.kind == "several label columns":
             names = [choosable(it, self.table) for it in find_fields(self.table) if f"{it.name[:80]!r} (" in stop.text]

@@ -61,11 +61,11 @@ def _classes(labels: Labels, forecast: Forecast | None, estimates: Estimates | N
     """Each has its estimated `share` or, with no random rows, the number of `rows` that got it."""
     shares = {id_: share._asdict() for id_, share in estimates.shares.items()} if estimates else {}
     counts = forecast.task.by_id(forecast.guesses.counts) if forecast and not shares else None
-    return [
-        own._asdict()
-        | {"id": id_, "examples": labels.sizes[id_], "rows": counts and counts.get(id_, 0), "share": shares.get(id_)}
-        for id_, own in labels.classes.items()
-    ]
+    classes = []
+    for id_, own in labels.classes.items():
+        figures = {"examples": labels.sizes[id_], "rows": counts and counts.get(id_, 0), "share": shares.get(id_)}
+        classes.append({"id": id_, **own._asdict(), **figures})
+    return classes
 
 
 def _figures(estimates: Estimates) -> Json:
@@ -84,7 +84,8 @@ def _effect(labels: Labels, step: Step) -> Json:
 
     def label(place: int, cell: str | None) -> Label:
         row = labels.sheet.texts.row(place)
-        given = json.loads(cell) if cell else None if row is None else labels.sheet.labels.get(row)
+        in_file = None if row is None else labels.sheet.labels.get(row)
+        given = json.loads(cell) if cell else in_file
         return given and [labels.codebook.find(it) or it for it in given]
 
     def entry(cell: str | None) -> Json | None:

@@ -50,10 +50,8 @@ def read_jobs(inputs: Inputs, separate: bool | None) -> list[Job]:
     questions = _questions(*inputs.label_source, separate)
     if questions and (inputs.named.names or isinstance(inputs.prior, dict)):
         raise ValueError("--class, --descriptions and given shares are for one label column at a time.")
-    jobs = [
-        read_job(inputs._replace(columns=inputs.columns._replace(label=(column,))), prefix=f"{name}_")
-        for name, column in questions.items()
-    ] or [read_job(inputs)]
+    asked = {f"{name}_": inputs.columns._replace(label=(column,)) for name, column in questions.items()}
+    jobs = [read_job(inputs._replace(columns=own), prefix) for prefix, own in asked.items()] or [read_job(inputs)]
     for job in jobs:
         check_rows_are_left(job)
     check_unrecorded_predictions(jobs[0])

@@ -1,4 +1,4 @@
-"""The page in headless Chromium."""
+"""The page in headless Chromium. Its main paths are in the quick set, and the rarer ones are marked slow."""
 
 import os
 import re
@@ -232,6 +232,7 @@ def test_the_page_asks_where_a_command_stops_and_obeys_the_reading_options(serve
     expect(page.locator("#size")).to_have_text("of 3 rows labelled")
 
 
+@pytest.mark.slow
 def test_among_many_classes_each_row_shows_its_own_also_on_a_phone(load):
     page = load(MANY[:9] + [own | {"label": ""} for own in MANY[9:]], 11)
     enter(page, "the tenth")
@@ -253,6 +254,7 @@ def test_among_many_classes_each_row_shows_its_own_also_on_a_phone(load):
     expect(page.locator("#hint")).to_have_text("Labelled or guessed as “zoo”.")
 
 
+@pytest.mark.slow
 def test_what_is_typed_is_saved_as_it_was_meant_or_visibly_dropped(load):
     page = load(PILE)
     for name in ("not sure", "no", "sure", "1 star", "5 stars", "3", "12 months", "5 stars"):
@@ -284,6 +286,7 @@ def test_what_is_typed_is_saved_as_it_was_meant_or_visibly_dropped(load):
     expect(page.locator("[aria-pressed=true] bdi")).to_have_text(["early bird", "no"])
 
 
+@pytest.mark.slow
 def test_a_name_may_start_with_a_key_also_where_keys_move_on(load):
     page = load(PILE)
     for name in ("good", "bad"):
@@ -321,6 +324,7 @@ def test_keys_stay_and_a_download_agrees_with_the_screen(load, rows, server):
     expect(page.locator("#files li", has_text="again.csv")).to_contain_text("8 labels")
 
 
+@pytest.mark.slow
 def test_offline_and_in_two_tabs_each_change_means_what_it_did(load, visit, rows):
     page = load(rows, 11)
     ready(other := visit(page.url, beside=page))
@@ -359,6 +363,7 @@ def test_offline_and_in_two_tabs_each_change_means_what_it_did(load, visit, rows
     expect(label(page, 14)).to_have_text("weather")
 
 
+@pytest.mark.slow
 def test_search_and_the_rest_of_the_row(load):
     texts = ["I can\u2019t pay", "the Café was shut", "top  up failed", "up on top", "no way"]
     page = load([{"text": it, "title": "Note", "region": "North" if "up" in it else "South"} for it in texts])
@@ -428,6 +433,7 @@ def test_figures_come_from_random_rows_whose_guesses_are_hidden(load):
     assert [it for it in page.locator("#classes .count small").all_inner_texts() if it not in report.decode()] == []
 
 
+@pytest.mark.slow
 def test_troubles_are_told_in_plain_words_in_view_and_only_while_they_last(server, visit, load, rows, monkeypatch):
     page = visit(server.owner_url()[:-5])
     expect(page.locator("#refusal")).to_contain_text("This address is cut off")

@@ -95,9 +95,9 @@ def find(
         raise ValueError("Say what to look for, with --examples or --description.")
     check_output(writing.output, texts, examples, negatives)
     learner, columns, source = model.learner(), reading.columns, reading.read(texts, "test")
-    given = (
-        reading.read_other(examples or texts, "--examples", examples_sheet).own if examples or examples_sheet else None
-    )
+    given = None
+    if examples or examples_sheet:
+        given = reading.read_other(examples or texts, "--examples", examples_sheet).own
     pile = Texts.read(source.own, columns, beside=given)
     positives = _of_one_kind(given, columns, source.own) if given else []
     unwanted = _of_one_kind(reading.read_other(negatives).own, columns, source.own) if negatives else []

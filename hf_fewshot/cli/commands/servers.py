@@ -47,16 +47,14 @@ def demo(
 
 def serve(
     classifiers: Annotated[
-        list[str],
-        Argument(help="Saved classifiers: folders or Hub ids. NAME=FOLDER gives one another name."),
+        list[str], Argument(help="Saved classifiers: folders or Hub ids. NAME=FOLDER gives one another name.")
     ],
     host: Annotated[
         str, Option(help="The address to listen on. 0.0.0.0 lets in a network, with a token.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")] = 8000,
     token: Annotated[
-        str | None,
-        Option(envvar="HF_FEWSHOT_TOKEN", help="A bearer token that requests must have."),
+        str | None, Option(envvar="HF_FEWSHOT_TOKEN", help="A bearer token that requests must have.")
     ] = None,
     no_token: Annotated[
         bool, Option("--no-token", help="Serve a network with no token, open to anyone who can reach it.")
