@@ -7,9 +7,8 @@ changes one entry, and a label that arrives late, from another tab or after a cu
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
@@ -18,12 +17,13 @@ from ..tables.cells import cell_text
 from ..tables.columns import matches
 from ..tables.labels import spelling_key
 from ..tables.record import Record, holds_records, read_record, record_text
-from ..tables.table import Row, Table
+from ..tables.table import Row, Table, with_cells
 from .uploads import DESCRIPTION_CHARACTERS, Limits, Reading, check_limit, read_upload, whole
 
 KEYS = "1234567890"
 SEPARATOR = ";"  # between the labels of a row, in a download
 
+_MARKS = "keys", "classes", "several"
 _RECORD_CHARACTERS = 5000  # of the codebook go into one row's record, since a workbook's cell has a limit
 
 Origin = Literal["file", "label", "codebook"]
@@ -152,11 +152,13 @@ def with_codebook(table: Table, places: list[int], classes: Collection[Class], s
     if several:
         first["several"] = "yes"
 
-    def marked(place: int, cell: Any) -> str:
-        record = {mark: it for mark, it in read_record(cell).items() if mark not in ("keys", "classes", "several")}
-        return record_text(record | marks.get(place, {}))
+    at = _record_positions(table)[-1]
 
-    return with_changed_column(table, _record_positions(table)[-1], marked)
+    def marked(row: Row) -> list[Any]:
+        record = {mark: it for mark, it in read_record(row.cells[at]).items() if mark not in _MARKS}
+        return [*row.cells[:at], record_text(record | marks.get(row.place, {})), *row.cells[at + 1 :]]
+
+    return with_cells(table, table.columns, marked)
 
 
 def recorded_codebook(table: Table, limits: Limits) -> tuple[list[Class], bool]:
@@ -177,18 +179,6 @@ def recorded_codebook(table: Table, limits: Limits) -> tuple[list[Class], bool]:
     named = [own for own in classes.values() if spelling_key(own.name)]
     check_limit(table.name, len(named), limits.classes, "classes")
     return named, "several" in first
-
-
-def with_changed_column(table: Table, position: int, change: Callable[[int, Any], Any]) -> Table:
-    """`change` takes a row's place and its cell."""
-
-    def chunks() -> Iterator[list[Row]]:
-        for chunk in table.chunks():
-            for place, cells in chunk:
-                cells[position] = change(place, cells[position])
-            yield chunk
-
-    return replace(table, chunks=chunks)
 
 
 def _record_positions(table: Table) -> list[int]:

@@ -13,9 +13,9 @@ from ..tables.answers import with_answers
 from ..tables.cells import cell_text
 from ..tables.labels import all_labels, spelling_key
 from ..tables.record import with_checksums
-from ..tables.table import Column, Row, Table, cell_types, gather
+from ..tables.table import Column, Row, Table, cell_types, gather, with_cells
 from ..tables.writing import Style, announce, write_table
-from .codebook import SEPARATOR, with_changed_column, with_codebook
+from .codebook import SEPARATOR, with_codebook
 from .labels import Labels
 from .pile import in_turn
 from .uploads import TABLES, stem
@@ -122,7 +122,11 @@ def _with_label_column(table: Table, labels: Labels) -> Table:
     position = sheet.output.own_row(Row(0, list(range(len(columns))))).cells[field.position]
     types = columns[position].types | cell_types(cells.values())
     columns[position] = replace(columns[position], types=types, arrow_field=None, added=True)
-    return with_changed_column(replace(table, columns=columns), position, cells.get)
+
+    def relabelled(row: Row) -> list[Any]:
+        return [*row.cells[:position], cells.get(row.place, row.cells[position]), *row.cells[position + 1 :]]
+
+    return with_cells(table, columns, relabelled)
 
 
 def _spellings(label: Any) -> set[str]:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ..core.texts import UNLABELLED_SAMPLE, Text, steady_sample
 from ..evaluation.sampling import random_order, text_key
-from ..tables.columns import Columns
+from ..tables.columns import Columns, named_field
 from ..tables.extraction import Fields
+from ..tables.fields import find_fields
 from ..tables.table import Row, Table
 
 Value = TypeVar("Value")
@@ -63,7 +64,7 @@ class Texts:
 
     def cells(self, column: str) -> list[Any]:
         """Each row's, in the column of this name or number."""
-        (found,) = Columns(text=(column,)).choose(self.table, labelled=False).text
+        found = named_field(self.table, find_fields(self.table), column)
         return list(map(found.cell, self.table_rows()))
 
     def copies_of(self, texts: Iterable[Text]) -> np.ndarray:

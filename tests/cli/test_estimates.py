@@ -188,6 +188,12 @@ def test_a_report_has_the_figures_of_classify_by_group_as_a_table_or_a_page(chec
     assert ("by 60 random rows" in result.stderr, "=South" in page, str(checkpoint) in page) == (True, True, False)
 
 
+def test_a_report_is_by_group_also_where_several_columns_could_be_the_pair(checkpoint):
+    write("sheet.csv", text=PILE[:4], sentence2="fig", hypothesis="bus", region="North", label=["a", "b", "", ""])
+    result = succeeds("report", "sheet.csv", "--pair-column", "hypothesis", "--by", "region", "--model", checkpoint)
+    assert "rows given the label,North,a," in result.stdout
+
+
 def test_a_report_on_one_sheet_estimates_only_if_its_labels_are_random_or_complete(checkpoint):
     write("sheet.csv", text=PILE, label=[TRUTH[text] if row % 4 == 0 else "" for row, text in enumerate(PILE)])
     plain, drawn = (succeeds("report", "sheet.csv", "--model", checkpoint, *it) for it in ([], ["--random-sample"]))
