@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import shutil
 from pathlib import Path
 from statistics import fmean
 
@@ -28,10 +27,13 @@ from .tiny import MINILM
 
 ROOT, FOLDERS = Path(__file__).parents[1], shipped_folders()
 CLASSES = dict.fromkeys(["grad2task-e5", "grad2task-minilm"], BertForGrad2Task) | dict.fromkeys(
-    ["tart-e5", "tart-minilm", "tart-multilingual"], BertForTART
+    ["tart-e5", "tart-e5-base", "tart-minilm", "tart-multilingual"], BertForTART
 )
 BERT_TOKENS, MULTILINGUAL_TOKENS = "a77f0ed418c7", "02bca0cff78f"  # by the tokenizers that training saved
 each = pytest.mark.parametrize("name", CLASSES)
+each_loaded = pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * name.endswith("base")) for name in CLASSES]
+)
 
 
 def test_they_are_small_and_in_half_precision():
@@ -49,15 +51,11 @@ def runs(name):
     return final["started_from"], final
 
 
-def barred_sets(name):
-    return {task for run in runs(name) for task in run["settings"]["tasks"]} & TRAINING["barred"].keys()
-
-
-@pytest.mark.parametrize("recipe", sorted({*CLASSES, "tart-e5-base"}))
-def test_its_recipe_names_only_sets_whose_recorded_terms_allow_it_and_no_test_task(recipe):
+@each
+def test_its_recipe_names_only_sets_whose_recorded_terms_allow_it_and_no_test_task(name):
     test_tasks = {task for suite in SUITES.values() for task in suite.tasks}
     allowed = TRAINING["sets"].keys() - TRAINING["barred"].keys() - test_tasks
-    for stage in read_recipe(recipe):
+    for stage in read_recipe(name):
         merged = [task.partition(":")[0] for task in stage.plan.merged_tasks]
         assert {*stage.plan.tasks, *merged}.union(*stage.plan.derived_tasks.values()) <= allowed
 
@@ -68,35 +66,21 @@ def test_the_barred_sets_are_those_with_terms_against_commercial_use():
 
 
 @each
-def test_its_card_names_its_barred_sets_or_else_its_recipe_is_what_trained_it(name):
-    card, barred = ModelCard.load(FOLDERS[name] / "README.md"), barred_sets(name)
-    assert set(re.findall(r"^- `(\w+)`: ", card.text, re.MULTILINE)) == barred
-    assert card.data.license == ("other" if barred else "apache-2.0")
-    assert ("predate the recipe" in card.text) == bool(barred)
-    if not barred:
-        for stage, run in zip(read_recipe(name), runs(name), strict=True):
-            assert stage.settings | {"use_cpu": True, "disable_tqdm": True} == run["settings"] | {"disable_tqdm": True}
+def test_its_recipe_is_what_trained_it(name):
+    for stage, run in zip(read_recipe(name), runs(name), strict=True):
+        incidental = {"use_cpu": True, "disable_tqdm": True}
+        assert stage.settings | incidental == run["settings"] | incidental
 
 
-def test_a_card_promises_apache_once_its_weights_are_free_of_barred_sets(tmp_path):
-    folder = shutil.copytree(FOLDERS["tart-minilm"], tmp_path / "tart-minilm")
-    base, final = runs("tart-minilm")
-    base["settings"]["tasks"] = final["settings"]["tasks"] = ["dbpedia", "snli"]
-    (folder / "training.json").write_text(json.dumps(final))
-    card = ModelCard(cards.card(folder))
-    assert (card.data.license, card.data.license_name) == ("apache-2.0", None)
-    assert not re.search("not cleared|predate|tweet_irony", card.text)
-
-
-@pytest.mark.parametrize("page", ["docs/choosing-a-model.md", "docs/training.md", "benchmarks/RESULTS.md"])
-def test_the_docs_say_that_the_weights_predate_their_recipes_for_as_long_as_they_do(page):
-    assert ("predate" in (ROOT / page).read_text("utf-8")) == any(map(barred_sets, FOLDERS))
+@each
+def test_its_card_is_up_to_date(name):
+    assert (FOLDERS[name] / "README.md").read_text("utf-8") == cards.card(FOLDERS[name])
 
 
 @each
 def test_its_card_has_the_measured_results(name):
     card = ModelCard.load(ROOT / f"model_cards/{name}.md")
-    cells = json.loads((ROOT / f"benchmarks/results/unseen-names/{name}.json").read_text())["cells"]
+    cells = json.loads((ROOT / f"benchmarks/results/peers/{name}.json").read_text())["cells"]
     shown = {result.dataset_name: result.metric_value for result in card.data.eval_results}
     assert shown == pytest.approx(
         {task: fmean(cells[task]["8"]["accuracy"]["draws"][:3]) for task in SUITES["unseen"].tasks}, abs=0.06
@@ -113,7 +97,7 @@ def test_a_shipped_name_is_not_hidden_by_a_folder_called_the_same(tmp_path, monk
 
 
 @pytest.mark.download
-@each
+@each_loaded
 def test_it_loads_by_name_labels_the_demo_and_survives_saving(name, tmp_path):
     model = CLASSES[name].from_pretrained(name)
     assert {weights.dtype for weights in model.parameters()} == {torch.float32}
@@ -128,7 +112,7 @@ def test_it_loads_by_name_labels_the_demo_and_survives_saving(name, tmp_path):
 
 
 @pytest.mark.download
-@each
+@each_loaded
 def test_it_tells_sentiment_from_topic_where_the_frozen_encoder_does_not(name):
     texts = ["The pizza was wonderful.", "The bus ride was awful."]
     queries = ["The pizza was cold and stale.", "The bus ride was a delight.", "A dreadful pizza.", "A great bus."]
@@ -163,7 +147,7 @@ def tokens_digest(tokenizer):
 
 
 @pytest.mark.download
-@each
+@each_loaded
 def test_its_encoder_gives_the_tokens_that_it_was_trained_on_also_offline_and_once_saved(name, tmp_path):
     expected = MULTILINGUAL_TOKENS if name == "tart-multilingual" else BERT_TOKENS
     Checkpoint(*map(Checkpoint(name).config.get, ("base_encoder", "base_revision"))).fetch_weights()

@@ -20,6 +20,7 @@ from benchmarks.common import ENCODER
 from benchmarks.product.linear import tfidf
 from benchmarks.product.unpadded import unpadded
 from hf_fewshot import BertForProtoNet, FewShotClassifier
+from hf_fewshot.hub.shipped import shipped_folders
 
 MAX_LENGTH = 128
 
@@ -93,10 +94,8 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "setfit-mpnet": partial(_unpadded, encoder="sentence-transformers/paraphrase-mpnet-base-v2"),
     "setfit-multilingual": partial(_unpadded, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
     "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
-    "tart-e5": partial(_ours, "tart-e5"),
-    "grad2task-e5": partial(_ours, "grad2task-e5"),
-    "tart-minilm": partial(_ours, "tart-minilm"),
-    "numbers": partial(_ours, "tart-minilm", label_names=False),
+    **{name: partial(_ours, name) for name in shipped_folders()},
+    "numbers": partial(_ours, "tart-e5", label_names=False),
     "tuned": partial(_ours, "tart-minilm", tune_steps=30),
     "tuned-e5": partial(_ours, "tart-e5", tune_steps=30),
 }

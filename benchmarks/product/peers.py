@@ -13,8 +13,9 @@ import numpy as np
 import torch
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.common import calibration_error
+from benchmarks.common import ROOT, calibration_error
 from benchmarks.product.classifiers import CLASSIFIERS, MAX_LENGTH
+from hf_fewshot import FewShotClassifier
 from hf_fewshot.benchmark.results import Result
 from hf_fewshot.benchmark.scoring import percentages
 from hf_fewshot.benchmark.suites import SUITES, Draw, Protocol, load_problem
@@ -30,6 +31,8 @@ def score(name: str, examples: Examples, draw: Draw) -> dict[str, list[float]]:
     start = time.process_time()
     classifier = CLASSIFIERS[name]().fit(support, [examples.labels[row] for row in draw.support])
     seconds = {"fit_seconds": [round(time.process_time() - start, 3)]}
+    if isinstance(classifier, FewShotClassifier):  # Every draw has the same test texts, and only the fit is timed.
+        classifier.set_params(keep_embeddings=ROOT / "runs")
     if not hasattr(classifier, "predict_proba"):
         return percentages([[classes[label] for label in classifier.predict(queries)]], [truth]) | seconds
     probabilities = np.zeros((len(queries), len(classes)))

@@ -2,12 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from benchmarks.common import RESULTS
-from benchmarks.render.comparisons import FOLDER, SHOTS, TRAINING, curves, languages, mean, read
+from benchmarks.render.comparisons import FOLDER, SHOTS, TRAINING, languages, mean, peers, read
 from hf_fewshot.benchmark.tables import table
 from hf_fewshot.hub.checksum import with_checksum
 from hf_fewshot.hub.filenames import CARD_FILE, TRAINING_FILE, WEIGHTS_FILE
@@ -18,26 +16,20 @@ METHODS = {
     "grad2task": "Grad2Task (Wang, Wang, Rudzicz and Brudno, NeurIPS 2021)",
 }
 LANGUAGE_ROWS = ["its encoder alone=multilingual/plain", "with no model given=multilingual/default"]
-OPEN_LICENCE = {"license": "apache-2.0"}
-LIMITED_LICENCE = {"license": "other", "license_name": "trained-on-non-commercial-data"}
 
 
 def card(folder: Path) -> str:
     name = folder.name
     config, final = (json.loads((folder / file).read_text()) for file in ("config.json", TRAINING_FILE))
-    rows = [f"with label names=unseen-names/{name}", f"with numbers=unseen-numbers/{name}"]
-    rows = [row for row in rows if (RESULTS / f"{row.partition('=')[2]}.json").exists()]
-    rows.append("frozen MiniLM, by the nearest mean=unseen-numbers/frozen")
+    rows = ["SetFit on MiniLM=peers/setfit", "logistic regression on MiniLM=peers/logistic", f"{name}=peers/{name}"]
     multilingual = name == MULTILINGUAL_MODEL
-    result = read(rows)["with label names"]
+    result = read(rows)[name]
     stages = [final["started_from"], final]
     tasks = list(dict.fromkeys(task for stage in stages for task in stage["settings"]["tasks"]))
-    barred = {task: reason for task, reason in TRAINING["barred"].items() if task in tasks}
     trained_kinds = {TRAINING["sets"][task][0] for task in tasks}
-    licence: dict[str, Any] = LIMITED_LICENCE if barred else OPEN_LICENCE
     metadata = ModelCardData(
         language="multilingual" if multilingual else "en",
-        **licence,
+        license="apache-2.0",
         library_name="hf-fewshot",
         pipeline_tag="text-classification",
         base_model=config["base_encoder"],
@@ -66,9 +58,9 @@ def card(folder: Path) -> str:
             method=METHODS[config["model_type"]],
             megabytes=f"{(folder / WEIGHTS_FILE).stat().st_size / 1e6:.1f}",
             stages=stages,
-            barred=barred,
             sets=table(["set", "kind", "made and labelled by", "terms"], sets),
-            curves=curves("accuracy", *rows),
+            results=peers(*rows),
+            calibration_error=f"{mean(result, SHOTS, 'calibration_error')['mean']:.2f}",
             familiar=sum(TRAINING["kinds"][task] in trained_kinds for task in result.cells),
             languages=multilingual and languages(*LANGUAGE_ROWS),
         ).content
