@@ -204,6 +204,7 @@ def test_wrong_models_and_settings_are_named(saved, encoder, tmp_path):
     BertForTART.from_pretrained(saved).save_pretrained(tmp_path / "tart")
     with pytest.raises(OSError, match="tart model, which BertForProtoNet cannot load"):
         BertForProtoNet.from_pretrained(tmp_path / "tart")
+    assert BertForGrad2Task.from_pretrained(tmp_path / "tart").config.model_type == "grad2task"
     GPT2Config().save_pretrained(tmp_path)
     with pytest.raises(ValueError, match=r"'gpt2' are not supported.*RoBERTa"):
         BertForTART.from_pretrained(tmp_path)

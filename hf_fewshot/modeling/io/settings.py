@@ -68,9 +68,11 @@ def checkpoint_settings(method: Any, checkpoint: Checkpoint) -> dict[str, Any]:
     if saved_type == method.config_class.model_type:
         return settings
     # A method can start from one that it extends, and from ProtoNet, which has nothing but what all methods share.
-    # A user's own can start from TART too, whose head then stays behind. So does the bound task.
+    # Grad2Task and a user's own can start from TART too, whose head then stays behind. So does the bound task.
     starts = ["protonet", *(getattr(parent, "model_type", None) for parent in method.config_class.__mro__)]
-    if saved_type in starts or (saved_type == "tart" and not is_ours(method)):
+    if "grad2task" in starts or not is_ours(method):
+        starts.append("tart")
+    if saved_type in starts:
         return {key: value for key, value in settings.items() if key not in TASK_SETTINGS}
     raise CheckpointError(
         f"'{checkpoint.name}' holds a {saved_type} model, which {method.__name__} cannot load. Use its own class."
