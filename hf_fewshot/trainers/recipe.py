@@ -32,6 +32,7 @@ class Plan:
     model: str
     tasks: list[str | dict[str, str]]
     after: str | None = None
+    offsets: dict[str, list[Any]] | None = None
     train: bool = True
     validation_tasks: list[str | dict[str, str]] | None = None
     hold_out: Literal["rows", "classes"] = "rows"

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
 from datasets import Dataset
 from transformers import EarlyStoppingCallback
 
@@ -75,6 +76,7 @@ def _trainer(stage: Stage, start: str, folder: StageFolder, load: Load) -> Episo
         args = _arguments(stage, folder.checkpoints)
         train, validation = _tasks(stage.plan, args, load)
         model = find_method(stage.plan.method).from_pretrained(start, **stage.model_options)
+        _add_offsets(model, stage.plan.offsets or {})
         mask = getattr(model.tokenizer, "mask_token", None) or ""
         train |= merge_classes(train, stage.plan.merged_tasks or {})
         train |= derive_tasks(train, stage.plan.derived_tasks or {}, mask, args.seed)
@@ -82,6 +84,16 @@ def _trainer(stage: Stage, start: str, folder: StageFolder, load: Load) -> Episo
         return EpisodicTrainer(model, args, train_dataset=train, eval_dataset=validation or None, callbacks=callbacks)
     except (ImportError, RuntimeError, TypeError) as error:  # how transformers refuses some settings
         raise ValueError(f"These settings cannot be used: {error}") from error
+
+
+@torch.no_grad()
+def _add_offsets(model: torch.nn.Module, offsets: dict[str, list[Any]]) -> None:
+    weights = dict(model.named_parameters())
+    for name, values in offsets.items():
+        offset = torch.tensor(values)
+        if name not in weights or weights[name].shape != offset.shape:
+            raise ValueError(f"offsets: the model has no weight {name!r} of the shape {list(offset.shape)}.")
+        weights[name] += offset
 
 
 def _tasks(plan: Plan, args: EpisodicTrainingArguments, load: Load) -> tuple[Tasks, Tasks]:

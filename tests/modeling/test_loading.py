@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 from transformers import AutoModel, BertForMaskedLM, ErnieConfig, GPT2Config
 
-from hf_fewshot import BertForProtoNet, BertForTART
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, BertForTART
 from hf_fewshot.modeling import register_encoder
 from hf_fewshot.modeling.encoder.backbones import BACKBONES
 

@@ -53,6 +53,16 @@ def record(folder):
     return json.loads((folder / "training.json").read_text())
 
 
+def test_offsets_are_added_to_the_weights_that_they_name(train, tmp_path):
+    settings = "-o", "out", "--stage", "one", "train=false", "inner_layers=[1]"
+    assert (
+        "no weight 'encoder.layer_weights' of the shape [1]"
+        in train(*settings, "offsets={encoder.layer_weights: [1]}").stderr
+    )
+    assert train(*settings, "offsets={encoder.layer_weights: [0.5, 0]}").exit_code == 0
+    assert BertForProtoNet.from_pretrained(tmp_path / "out/one").encoder.layer_weights.tolist() == [0.5, 0]
+
+
 def test_two_stages_are_one_command_and_the_second_keeps_the_first(train, tmp_path):
     result = train()
     assert (result.exit_code, result.stdout) == (0, "")
@@ -230,7 +240,7 @@ def test_every_shipped_recipe_runs(train, recipe, encoder, tmp_path):
         write(tmp_path / f"{name}.jsonl", rows(12 if "ways" in stages[0].settings else 2, 70, seed))
     model = write_vectors(tmp_path / "wiki.en.vec").name if stages[0].plan.model.endswith(".vec") else encoder
     settings = ["tasks=[a.jsonl, b.jsonl]", f"model={model}", "max_length=32", "max_steps=1", "eval_episodes=1"]
-    settings += ["merged_tasks={}", "derived_tasks={}", "save_small=false", "use_cpu=true"]
+    settings += ["merged_tasks={}", "derived_tasks={}", "offsets={}", "save_small=false", "use_cpu=true"]
     layers = {"inner_layers": [1], "frozen_layers": 1}  # The tiny encoder has two.
     settings += [f"{name}={value}" for name, value in layers.items() if name in stages[0].settings]
     result = train("-o", "out", *settings, recipe=recipe)

@@ -1,10 +1,10 @@
-# The shipped grad2task-e5: protonet-e5's encoder, which one step down each task's gradient shifts.
-extends: protonet-e5
+# The shipped grad2task-e5: tart-e5's encoder, which one step down each task's gradient shifts.
+extends: tart-e5
 stages:
-  base: {}
   final:
     method: grad2task
-    after: base
+    train: true
+    logit_scale: 13  # Its head is ProtoNet's.
     data_seed: 1
     step_sizes: [0, 0.1, 0, 0.004]  # Steps for the scales too gained nothing on dev.
     feature_texts: 128
@@ -15,5 +15,4 @@ stages:
     max_support: 40
     queries: 6
     learning_rate: 3e-3
-    max_steps: 100
-    save_small: true
+    max_steps: 80

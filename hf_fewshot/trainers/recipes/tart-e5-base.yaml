@@ -5,3 +5,7 @@ revision: f52bf8ec8c7124536f0efb74aca902b2995e5bcd
 learning_rate: 1e-3
 max_steps: 400
 save_steps: 50
+stages:
+  final:
+    offsets:  # Its short run leaves the lower layers their weight.
+      estimator.rule: [[0, 0, 0], [0, 0.04, 0], [0, 0, 0], [0, 0, 0]]

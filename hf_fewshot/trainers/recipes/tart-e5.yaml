@@ -8,5 +8,10 @@ stages:
     method: tart
     after: base
     train: false
-    name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
+    # The dev tasks want more than small episodes teach: of names, of the lower layers, and of whitening where a task
+    # has many classes or examples. An offset is a tenth of the log of its factor.
+    name_weight: 4.5
+    offsets:
+      encoder.layer_weights: [0.14, 0.14, 0, 0]
+      estimator.rule: [[0, 0, 0], [0.05, 0.04, 0.02], [0, 0, 0], [0, 0, 0]]
     save_small: true
