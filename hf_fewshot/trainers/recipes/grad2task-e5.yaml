@@ -4,7 +4,7 @@ stages:
   final:
     method: grad2task
     train: true
-    logit_scale: 13  # Its head is ProtoNet's.
+    logit_scale: 10.5  # Its head is ProtoNet's, and the step moves the classes further apart.
     data_seed: 1
     step_sizes: [0, 0.1, 0, 0.004]  # Steps for the scales too gained nothing on dev.
     feature_texts: 128
