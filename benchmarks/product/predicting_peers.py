@@ -8,31 +8,32 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 
 
-def onnx(setting: dict[str, Any]) -> Callable[[list[str]], object]:
-    """As sentence-transformers' manual has it, with its int8 setting for this processor."""
-    import onnxruntime
-    from sentence_transformers import SentenceTransformer, export_dynamic_quantized_onnx_model
+def timed(function: Callable[[list[str]], object], texts: list[str]) -> float:
+    """One thread is timed by the processor, so that other programs matter less."""
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    start = clock()
+    function(texts)
+    return clock() - start
 
-    (options := onnxruntime.SessionOptions()).intra_op_num_threads = torch.get_num_threads()
-    flags = Path("/proc/cpuinfo").read_text()
-    kind: Any = next((flag for flag in ("avx512_vnni", "avx512", "avx2") if flag in flags), "arm64")
+
+def onnx(setting: dict[str, Any]) -> Callable[[list[str]], object]:
+    """In float, since its int8 does not keep the labels either."""
+    import onnxruntime
+    from sentence_transformers import SentenceTransformer
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
     with TemporaryDirectory() as folder:
         SentenceTransformer(setting["encoder"]).save(folder)
         model = SentenceTransformer(folder, backend="onnx", model_kwargs={"session_options": options})
-        if setting["int8"]:
-            model.save(folder)
-            export_dynamic_quantized_onnx_model(model, kind, folder, file_suffix="int8")
-            chosen = {"session_options": options, "file_name": "onnx/model_int8.onnx"}
-            model = SentenceTransformer(folder, backend="onnx", model_kwargs=chosen)
     model.max_seq_length = setting["max_length"]
-    return lambda texts: model.encode(texts, prompt=setting["prompt"])
+    return lambda texts: model.encode(texts, prompt=setting["prompt"], batch_size=setting["batch_size"])
 
 
 if __name__ == "__main__":
@@ -40,6 +41,4 @@ if __name__ == "__main__":
     results, sys.stdout = sys.stdout, sys.stderr
     label = onnx(json.loads(input()))
     for line in sys.stdin:
-        texts, start = json.loads(line), time.perf_counter()
-        label(texts)
-        print(time.perf_counter() - start, file=results, flush=True)
+        print(timed(label, json.loads(line)), file=results, flush=True)

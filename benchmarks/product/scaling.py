@@ -4,6 +4,7 @@ python -m benchmarks.product.scaling DATA [startup] [rows] [examples]
 """
 
 import compileall
+import os
 import random
 import sys
 from collections.abc import Callable
@@ -45,15 +46,15 @@ def rows(data: Path) -> dict[str, Any]:
 
     def label(task: str, size: int, factor: int) -> dict[str, Any]:
         own = _shuffled(data, task)[:size]
-        write("examples.csv", [("text", "label"), *((it["text"], it["label"]) for it in draw(own, lambda _: 8, 0))])
+        write("examples.csv", [("text", "label"), *((it["text"], it["label"]) for it in draw(own, lambda _: 1, 0))])
         numbered = enumerate(islice(cycle(own), size * factor), 100_000)
         write("texts.csv", [["text"], *([f"{number} {row['text']}"] for number, row in numbered)])
         _succeed("fit", "examples.csv", "--model", MODEL, "-o", "saved")
         return _succeed("predict", "saved", "texts.csv", "-o", "labelled.csv")
 
     return {
-        "3,000 short texts to label": _tenfold(lambda factor: label("banking77", 3000, factor)),
-        "200 long texts to label": _tenfold(lambda factor: label("enron_spam", 200, factor)),
+        "1,500 short texts to label": _tenfold(lambda factor: label("clinc150", 1500, factor)),
+        "30 long texts to label": _tenfold(lambda factor: label("enron_spam", 30, factor)),
     }
 
 
@@ -83,8 +84,12 @@ def _shuffled(data: Path, task: str) -> list[Row]:
 
 
 def _succeed(*arguments: str) -> dict[str, Any]:
+    """The seconds are the processor's."""
+    before = os.times()
     figures, status, notes = run(*arguments)
-    return sys.exit(notes) if status else figures
+    after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return sys.exit(notes) if status else figures | {"seconds": {"mean": seconds}}
 
 
 if __name__ == "__main__":
