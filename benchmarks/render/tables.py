@@ -42,9 +42,16 @@ _SCALING = [
 ]
 _RATES = [
     Column("texts per second", "rate", 1),
-    Column("speed-up", "ratio", 2),
+    Column("against encode", "ratio", 2),
+    Column("against its fastest setting", "against_peer", 2),
     Column("share of the limit, %", "share", 0),
-    Column("speed-up over the peer's int8", "against_peer", 2),
+]
+_ROUNDING = [
+    Column("texts", "texts", 0),
+    Column("labels as in float, %", "same", 1),
+    Column("mean change of a probability", "usual", 4),
+    Column("largest", "largest", 3),
+    Column("accuracy gained, points", "gain", 1),
 ]
 _QUALITY = [
     Column("accuracy, %", "accuracy", 1),
@@ -190,10 +197,8 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
     ),
     "predicting_short": ("short texts", _RATES),
     "predicting_long": ("long texts", _RATES),
-    "predicting_int8": (
-        "task",
-        [Column("PyTorch's labels, %", "same", 1), Column("accuracy gained, points", "gain", 1)],
-    ),
+    "predicting_rounding": ("unseen", _ROUNDING),
+    "predicting_rounding_dev": ("clinc150 and tweet_emotion", _ROUNDING),
     "predicting_again": (
         "pile",
         [
