@@ -161,8 +161,8 @@ def rates(task: str, count: int, batch_size: int, args: argparse.Namespace) -> d
 def any_pile_in_bfloat16() -> Iterator[None]:
     """A processor without it would take ten times as long. So there each product is summed in float, and rounded."""
 
-    def linear(*tensors: Any) -> torch.Tensor:
-        return exact(*(None if it is None else it.float() for it in tensors)).to(tensors[0].dtype)
+    def linear(values: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+        return exact(values.float(), weight.float(), None if bias is None else bias.float()).to(values.dtype)
 
     exact = torch.nn.functional.linear
     with (
