@@ -70,8 +70,8 @@ class Fit:
         evidence = Evidence.of(embeddings, targets, places >= len(rows), pile.multi_label)
         self.evidence = replace(evidence, unlabelled=None if pile.multi_label else pile.embeddings[:UNLABELLED_SAMPLE])
         self.folds = fold_numbers(evidence, places[:, None])
-        held_out = hold_out(self.learner, self.evidence, self.folds if calibrated else np.full(len(places), -1))
-        self.head = calibrated_head(self.learner, self.evidence, held_out, None)
+        self.held_out = hold_out(self.learner, self.evidence, self.folds if calibrated else np.full(len(places), -1))
+        self.head = calibrated_head(self.learner, self.evidence, self.held_out, None)
 
     def coding(self, pile: Pile, drawn: list[int] | None = None) -> Coding:
         """Of any pile, or with `drawn` of the one that the labelled rows are in."""
@@ -80,7 +80,7 @@ class Fit:
         labels = {}
         if drawn is not None:
             keys = [pile.texts[row] for row in self.rows] + [""] * (len(self.folds) - len(self.rows))
-            held = cross_fit(self.learner, self.evidence, self.folds, keys, set(keys), None)
+            held = cross_fit(self.learner, self.evidence, self.held_out, keys, set(keys), None)
             for row in [row for row, text in enumerate(pile.texts) if text in held]:
                 probabilities[row, self.seen] = held[pile.texts[row]]
             labels = {row: np.flatnonzero(pile.true[row]).tolist() for row in self.rows}

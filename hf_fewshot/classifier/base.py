@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.decisions import DecisionRule
 from ..core.embedding import check_pairs
 from ..core.inputs import check_texts
+from ..core.labelling import DecisionRule
 from ..core.texts import spelling
 from .explanation import Explainer, Explanation
 from .groups import Group, find_groups

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import unit_rows
-from ..core.decisions import DecisionRule
 from ..core.fitting import EmbeddedExamples
 from ..core.heads.fitted import FittedHead
-from ..core.labelling import Chunk
+from ..core.labelling import Chunk, DecisionRule
 from ..core.labels import Label, Target
 from ..core.texts import Text
 

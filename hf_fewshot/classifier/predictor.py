@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from typing_extensions import Self
 
-from ..core.decisions import DecisionRule
 from ..core.embedding import Embedder
-from ..core.labelling import Labeller
+from ..core.labelling import DecisionRule, Labeller
 from ..core.onnx.export import FILES, read_export
 from ..core.store import EmbeddingStore, find_store
 from ..hub.checkpoint import Checkpoint

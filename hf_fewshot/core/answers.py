@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .decisions import DecisionRule
 from .heads.fitted import FittedHead
+from .labelling import DecisionRule
 from .texts import Text, joined
 
 Answer = list[dict[str, Any]]  # for one text: each `label` with its `score`, the highest first

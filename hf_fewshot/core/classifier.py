@@ -148,9 +148,7 @@ class Classifier:
             embedded = embedded._replace(evidence=replace(embedded.evidence, unlabelled=sample), held_out=None)
         examples, calibration = embedded.training_set, embedded.calibration(self.encoder)
         keys = [spelling(examples.texts[place]) if place < len(examples.texts) else "" for place in embedded.places]
-        return cross_fit(
-            self.learner, embedded.evidence, embedded.folds, keys, wanted, examples.prior, self.retrained, calibration
-        )
+        return cross_fit(self.learner, embedded.evidence, calibration, keys, wanted, examples.prior, self.retrained)
 
     def _embedder(self) -> Embedder:
         return Embedder(self.encoder, clean_mail=self.settings.clean_mail)

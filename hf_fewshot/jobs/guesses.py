@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..classifier.explanation import Explainer, Explanation
-from ..core.decisions import DecisionRule
 from ..core.embedding import Embedder
 from ..core.heads.fitted import FittedHead
-from ..core.labelling import Chunk
+from ..core.labelling import Chunk, DecisionRule
 from ..core.shares import Coding
 from ..core.texts import joined
 from ..evaluation.grouping import Grouping

@@ -14,8 +14,7 @@ from transformers.utils import can_return_tuple
 from typing_extensions import Self
 
 from ..core.heads.evidence import Evidence, Head, Task, is_multi_label
-from ..core.heads.fitting import Method
-from ..core.heads.methods import head_settings
+from ..core.heads.methods import Method, head_settings
 from ..core.heads.statistics import ClassStatistics, HeadSettings, inverse_temperature
 from ..core.settings import MULTI_LABEL
 from ..core.windows import embed_in_windows

@@ -6,8 +6,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
-from hf_fewshot import BertForGrad2Task, BertForProtoNet, FewShotClassifier
+from hf_fewshot import BertForGrad2Task, BertForProtoNet, FewShotClassifier, evaluate
 from hf_fewshot.core.heads.folds import fold_numbers, folds
 from hf_fewshot.modeling.heads.evidence import Evidence
 from hf_fewshot.modeling.support import prepare_support
@@ -57,6 +58,18 @@ def test_a_fold_that_keeps_all_the_examples_is_as_sure_as_the_classifier(encoder
         [(np.flatnonzero(embedded.evidence.is_example), embedded.evidence)]
     )
     assert_allclose(found, classifier.predict_proba(embedded.texts), atol=1e-4)
+
+
+def test_a_suspect_has_the_confidence_that_the_classifiers_own_calibration_gives(encoder):
+    texts = [*(f"fig fig fig {word}" for word in WORDS[:6]), "bus bus bus a", "bus bus bus"]
+    labels = [0] * 7 + [1]  # Each fold holds out one text of the first class.
+    whole = FewShotClassifier(encoder).fit(texts, labels)
+    without = FewShotClassifier(encoder).fit(texts[:6] + texts[7:], labels[:6] + labels[7:])
+    own, other = whole.fitted_.task, without.fitted_.task
+    scores = (np.log(without.predict_proba([texts[6]])[0]) - other["log_prior"]) / other["sharpness"]
+    expected = softmax(own["sharpness"] * scores + own["log_prior"])[1]
+    (suspect,) = evaluate(whole).suspects
+    assert (suspect.position, suspect.confidence) == (6, pytest.approx(expected, abs=1e-4))
 
 
 def test_examples_that_teach_nothing_lower_the_confidence(encoder):

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from hf_fewshot.core.arrays import as_numpy, sigmoid, softmax, to_probabilities
 from hf_fewshot.core.heads.calibration import HeldOut, calibrated_head, hold_out
 from hf_fewshot.core.heads.evidence import Evidence, Head
-from hf_fewshot.core.heads.fitting import Method
+from hf_fewshot.core.heads.methods import Method
 from hf_fewshot.core.heads.protonet import fit_protonet, protonet_scores
 from hf_fewshot.core.heads.statistics import HeadSettings
 from hf_fewshot.core.heads.tart import fit_tart, tart_scores

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import binomtest
 
 from hf_fewshot.core.arrays import softmax
+from hf_fewshot.core.heads.calibration import hold_out
 from hf_fewshot.core.heads.crossfitting import cross_fit
 from hf_fewshot.core.heads.evidence import Evidence
 from hf_fewshot.core.shares import Coding
@@ -173,7 +174,8 @@ def test_what_does_not_fit_the_pile_is_refused():
 
 def crossed(evidence, keys=None, wanted=None, prior=None):
     keys = range(len(evidence.embeddings)) if keys is None else keys
-    return cross_fit(TART, evidence, np.arange(len(keys)) % 10, keys, wanted or set(keys), prior)
+    held_out = hold_out(TART, evidence, np.arange(len(keys)) % 10)
+    return cross_fit(TART, evidence, held_out, keys, wanted or set(keys), prior)
 
 
 def test_cross_fitting_gives_what_a_fit_without_the_row_does():

@@ -1,13 +1,11 @@
 """Set how sure a head is, from how it does on examples that it has not seen. Only the head is fitted again."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..arrays import Array, like, log_softmax, sigmoid, softmax, to_probabilities
+from ..arrays import Array, like, log_softmax, sigmoid, softmax
 from .evidence import Evidence, Head
 from .folds import folds
 from .multilabel import label_shares
@@ -73,26 +71,6 @@ def calibrated_head(learner: Learner, evidence: Evidence, held_out: HeldOut, pri
     offsets = log_prior(prior, evidence.sizes, belief)
     sharpness = like(_slope(held_out, evidence, offsets, belief), embeddings)
     return replace(head, sharpness=sharpness, log_prior=like(offsets, embeddings) if np.ptp(offsets) else None)
-
-
-def held_out_probabilities(
-    parts: Iterable[tuple[np.ndarray, np.ndarray]], evidence: Evidence, log_prior: np.ndarray | float = 0.0
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The parts of the folds' logits and targets [examples, classes], with the logits calibrated as a head is."""
-    parts, first = iter(parts), list[tuple[np.ndarray, np.ndarray]]()
-    for part in parts:
-        first.append(part)
-        if sum(len(logits) for logits, _ in first) >= _HELD_OUT:
-            break
-    logits, targets = (np.concatenate(own)[:_HELD_OUT] for own in zip(*first, strict=True))
-    sample = HeldOut(logits, targets, np.ones(len(logits)), np.empty(0))
-    if evidence.multi_label:
-        slope, offsets = logistic_scaling(sample, evidence)
-    else:
-        offsets = np.broadcast_to(log_prior, logits.shape[1])
-        slope = _slope(sample, evidence, offsets, 0)
-    for logits, targets in chain(first, parts):
-        yield to_probabilities(slope * logits + offsets, evidence.multi_label), targets
 
 
 def _belief(learner: Learner, head: Head, evidence: Evidence, held_out: HeldOut) -> float:

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import to_probabilities
-from .calibration import HeldOut, Learner, calibrated_head, hold_out
+from .calibration import HeldOut, Learner, calibrated_head
 from .evidence import Evidence
 from .folds import MOST_FOLDS
 from .membership import Membership
@@ -20,19 +20,17 @@ Key = TypeVar("Key", bound=Hashable)
 def cross_fit(
     learner: Learner,
     evidence: Evidence,
-    folds: np.ndarray,
+    calibration: HeldOut,
     keys: Sequence[Key],
     wanted: Container[Key],
     prior: Prior,
     retrain: Callable[[Evidence], tuple[Learner, Evidence]] | None = None,
-    calibration: HeldOut | None = None,
 ) -> dict[Key, np.ndarray]:
     """The probabilities [classes] of each `wanted` example, from a head that was fitted without it and its copies.
 
-    `keys` has one for each text of the evidence, the same for copies. The `calibration` is that of the `folds`. If the
-    encoder trains on the examples too, `retrain` gives a fold's own learner and embeddings.
+    `keys` has one for each text of the evidence, the same for copies. The `calibration` is that of a fit to all.
+    If the encoder trains on the examples too, `retrain` gives a fold's own learner and embeddings.
     """
-    calibration = calibration or hold_out(learner, evidence, folds)
     owners = [min(classes, default=-1) for classes in evidence.members.lists()]
     rows = [row for row in np.argsort(owners, kind="stable") if evidence.is_example[row] and keys[row] in wanted]
     fold_of = {key: place % MOST_FOLDS for place, key in enumerate(dict.fromkeys(keys[row] for row in rows))}

@@ -35,10 +35,6 @@ class FittedHead:
         """The probability above which one of several labels is given."""
         return 0.5 if self.arrays.threshold is None else float(self.arrays.threshold)
 
-    @property
-    def log_prior(self) -> np.ndarray | float:
-        return 0.0 if self.arrays.log_prior is None else self.arrays.log_prior
-
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         """[texts, classes]"""
         return to_probabilities(self.logits(embeddings), self.multi_label)

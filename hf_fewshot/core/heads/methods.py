@@ -1,20 +1,48 @@
-"""The heads of TART and ProtoNet, from a model's settings and its few learned weights."""
+"""From evidence to a head, and the methods of TART and ProtoNet from a model's few learned weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, like, namespace
-from .evidence import Task
-from .fitting import Method
+from .evidence import Evidence, Head, Task
+from .multilabel import independent_parameters
 from .protonet import fit_protonet, protonet_scores
-from .statistics import ClassStatistics, HeadSettings
+from .statistics import ClassStatistics, HeadSettings, class_statistics, layer_emphasis
 from .tart import fit_tart, fit_tart_references, tart_scores
+from .unlabelled import names_among_texts, with_unlabelled
 
 # Adam moves every weight at about the learning rate, but the few that weigh layers and evidence have far to go.
 PACE = 10
+
+
+class Method(NamedTuple):
+    """What sets a method's head apart. The steps around these two functions are the same for all."""
+
+    settings: HeadSettings
+    fit_parameters: Callable[[ClassStatistics], Task]
+    class_scores: Callable[[Array, Task], Array]
+
+    def fit_head(self, evidence: Evidence) -> Head:
+        width = self.settings.layer_width
+        emphasis = layer_emphasis(evidence.embeddings, evidence.examples, width) if width else None
+        evidence = names_among_texts(evidence.weighed(emphasis))
+        statistics = class_statistics(evidence, self.settings)
+        if evidence.multi_label:
+            return Head(independent_parameters(statistics), True, emphasis, centers=statistics.prototypes)
+        if evidence.unlabelled is not None:
+            pile = like(evidence.unlabelled, evidence.embeddings)
+            statistics = with_unlabelled(statistics, pile, self.class_scores(pile, self.fit_parameters(statistics)))
+        return Head(self.fit_parameters(statistics), False, emphasis, centers=statistics.prototypes)
+
+    def logits(self, embeddings: Array, head: Head) -> Array:
+        """[texts, classes]"""
+        parameters = {name: like(value, embeddings) for name, value in head.parameters.items()}
+        if head.multi_label:
+            return head.weigh(embeddings) @ parameters["weights"].T + parameters["biases"]
+        return head.class_logits(self.class_scores(head.weigh(embeddings), parameters))
 
 
 def closed_form(config: Any, weights: Mapping[str, Array], part_size: int) -> Method:
