@@ -53,6 +53,10 @@ class ModelEncoder(Encoder):
         """The encoder for the task of these examples."""
         return self
 
+    def before_step(self) -> "ModelEncoder | None":
+        """If it was adapted by one small step on the examples, the encoder that has not seen them."""
+        return None
+
     def tuned_on(self, support: Support, steps: int, progress: bool) -> Self:
         """One whose adapters have trained on these examples."""
         raise NotImplementedError

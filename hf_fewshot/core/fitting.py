@@ -18,6 +18,8 @@ from .texts import Text
 
 Unlabelled = Sequence[Text] | np.ndarray  # texts or, unless the task adapts the encoder, their embeddings
 
+_STEP_GAIN = 1.25  # how much further apart Grad2Task's step puts the logits of new texts, on the dev suite
+
 
 class EmbeddedExamples(NamedTuple):
     """A training set as the encoder sees it. The rows are the examples and the names, in the support set's order."""
@@ -50,7 +52,13 @@ class EmbeddedExamples(NamedTuple):
 
     def calibration(self, encoder: ModelEncoder) -> HeldOut:
         """What the heads of the `encoder`, which embedded these, make of the examples that they have not seen."""
-        held_out = self.held_out or hold_out(encoder.learner, self.evidence, self.folds)
+        if self.held_out:
+            return self.held_out
+        if earlier := encoder.before_step():
+            evidence = replace(self.evidence, embeddings=earlier.embed(self.support.tokens), unlabelled=None)
+            held_out = self._replace(evidence=evidence).calibration(earlier)
+            return held_out._replace(logits=_STEP_GAIN * held_out.logits)
+        held_out = hold_out(encoder.learner, self.evidence, self.folds)
         return held_out._replace(are_new=not (encoder.config.tuned or encoder.trains_on_examples))
 
 

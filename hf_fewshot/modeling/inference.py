@@ -119,6 +119,13 @@ class TorchEncoder(ModelEncoder):
             description = as_arrays(self.model.describe_task(Support.of(support)))
         return type(self)(self.model, description, self.mark, self.config).on(self.backend)
 
+    def before_step(self) -> ModelEncoder | None:
+        if not (self.trains_on_examples and getattr(self.model.config, "step_sizes", None)):
+            return None
+        earlier = type(self)(self.model, None, self.mark, self.config).on(self.backend)
+        earlier.trains_on_examples = False
+        return earlier
+
     def tuned_on(self, support: core.Support, steps: int, progress: bool) -> Self:
         rows = np.flatnonzero(~support.is_name)
         targets = torch.from_numpy(support.members.select(rows).matrix())

@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
@@ -11,6 +12,7 @@ from torch.testing import assert_close
 from hf_fewshot import BertForGrad2Task, BertForProtoNet, FewShotClassifier
 from hf_fewshot.modeling.support import prepare_support
 
+from ..tasks import task
 from ..tiny import LABELS, QUERIES, SHIPPED_SETTINGS, TARGETS, TEXTS, encode, logits, perturb
 from ..trainers.test_trainer import trainer
 
@@ -62,6 +64,14 @@ def test_a_classifier_gives_the_same_scores_after_saving_and_on_onnx(base, tmp_p
     for backend in ("torch", "onnx"):
         loaded = FewShotClassifier.from_pretrained(tmp_path / "saved", backend=backend)
         assert_allclose(loaded.predict_proba(QUERIES), expected, atol=1e-4)
+
+
+def test_a_classifier_is_calibrated_on_the_encoder_that_has_not_seen_its_examples(base):
+    texts = sorted(set(task(2, size=20)["text"]))
+    labels = np.random.default_rng(0).integers(2, size=len(texts))
+    models = BertForProtoNet.from_pretrained(base), BertForGrad2Task.from_pretrained(base, step_sizes=[0, 0.5, 0, 0.1])
+    plain, stepped = (FewShotClassifier(model).fit(texts, labels).fitted_.task["sharpness"] for model in models)
+    assert 0.75 * plain < stepped < plain < 0.6  # The labels mean nothing, although the step has learned them.
 
 
 def test_meta_training_learns_the_rates_alone(base, tmp_path):
