@@ -30,7 +30,8 @@ class FewShotClassifier(BaseClassifier, ClassifierMixin, BaseEstimator):
         device: Where to run. By default, on a GPU if there is one.
         dtype: The encoder's precision, such as "float16" on a GPU.
         backend: What `predict` runs on: "torch", "onnx" or "onnx-int8". The last two use ONNX Runtime on the CPU.
-            "auto" takes "onnx" on a CPU, unless the model needs PyTorch and the texts are few.
+            "auto" takes "onnx" on a CPU, unless the model needs PyTorch and the texts are few. For a large pile it
+            takes bfloat16, where the processor has that.
         keep_embeddings: Whether to keep the texts' embeddings on disk, so that no later run embeds them again:
             `True`, a folder, or an `EmbeddingStore`.
         progress: Whether to show progress bars on standard error.

@@ -49,7 +49,9 @@ CleanMail = Annotated[
 ]
 Backend = Annotated[
     Literal["auto", "torch", "onnx", "onnx-int8"],
-    running(help="What labels the texts. auto is the fastest with PyTorch's scores, and onnx-int8 is faster still."),
+    running(
+        help="What labels the texts. auto is the fastest that keeps the labels, onnx is float, onnx-int8 is rough."
+    ),
 ]
 
 

@@ -22,7 +22,8 @@ from ..notes import InputError, Note, listening, notify
 from ..tables.columns import Columns
 from ..tables.fields import Field, find_fields
 from ..tables.formats.arrow import unpacked_sizes
-from ..tables.outputs import Output, read_with_records
+from ..tables.outputs import Output
+from ..tables.reading import read_table
 from ..tables.table import Table
 
 LABEL_CHARACTERS, DESCRIPTION_CHARACTERS = 100, 2000
@@ -92,7 +93,7 @@ def read_upload(name: str, content: bytes, reading: Reading, limits: Limits) -> 
         notes: list[Note] = []
         try:
             with listening(notes.append):
-                table = read_with_records(path, reading.columns._replace(text=(), label=()), reading.sheet)
+                table = read_table(path, reading.columns._replace(text=(), label=()), reading.sheet)
         except InputError as error:
             raise InputError(*(part.replace(str(path), name) for part in error.note)) from None
         except ValueError as error:

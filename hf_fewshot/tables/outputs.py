@@ -76,9 +76,6 @@ def read_output(source: str | Path, columns: Columns, part: str | None = None, u
     return Output(read_table(source, columns, part, usual_split), columns.names)
 
 
-read_with_records = read_table
-
-
 def random_places(output: Output) -> set[int]:
     """Of the rows that were put before a person as random ones."""
     positions = [block.positions[RECORD] for block in output.blocks if RECORD in block.positions]
