@@ -1,6 +1,5 @@
 """The back end "auto" for a BERT on a CPU: float, and for a large pile bfloat16 if the processor has that."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -9,21 +8,20 @@ import numpy as np
 
 from ..core.encoder import random_tokens
 from ..core.onnx.encoder import BertEncoder
-from ..core.onnx.session import cores, embed_in_batches
+from ..core.onnx.session import cores, embed_in_batches, is_forked
 from ..core.progress import Advance, unseen
 from ..core.tokens import Tokens
 
 _WORTH_TORCH = 3.5e11  # multiplications for each core. In float they take three times as long as importing PyTorch.
 _TOLERANCE = 0.008  # of an embedding's length. The shipped models stay within about half of it.
 _BATCH_TOKENS = 2048
-_IMPORTING_PROCESS = os.getpid()  # PyTorch's threads do not survive a fork.
 
 
 class AutoEncoder(BertEncoder):
     def rounded_for(self, tokens: float) -> BertEncoder | None:
         weights = sum(array.size for name, array in self.shared.bert.weights.items() if ".layer." in name)
         is_large = tokens * weights >= _WORTH_TORCH * cores()
-        if is_large and os.getpid() == _IMPORTING_PROCESS and has_bfloat16():
+        if is_large and not is_forked() and has_bfloat16():
             return replace(self, precision="bfloat16")
         return None
 
@@ -46,6 +44,8 @@ class AutoEncoder(BertEncoder):
 
 def has_bfloat16() -> bool:
     """Older releases of NumPy know it only as a part of Intel's Sapphire Rapids."""
-    from numpy._core._multiarray_umath import __cpu_features__ as features  # type: ignore[import-not-found]
-
+    try:
+        from numpy._core._multiarray_umath import __cpu_features__ as features  # type: ignore[import-not-found]
+    except ImportError:  # The name is private, so any release may drop it.
+        return False
     return any(map(features.get, ("AVX512BF16", "AVX512_SPR")))

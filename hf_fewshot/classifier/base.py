@@ -104,9 +104,9 @@ class BaseClassifier(Saving):
         if not any(sought):
             raise ValueError("There is nothing to look for. Give positive examples, or a description.")
         embedder = self.embedder(texts, *sought)
-        with embedder.running(len(texts) + sum(map(len, sought)) + len(negatives), self.progress):
-            wanted = np.concatenate([embedder.embed(own) for own in sought])
-            return rank(embedder, texts, wanted, embedder.embed(negatives))
+        wanted, unwanted = np.concatenate([embedder.embed(own) for own in sought]), embedder.embed(negatives)
+        with embedder.running(len(texts), self.progress):
+            return rank(embedder, texts, wanted, unwanted)
 
     def embed(self, texts: Any) -> np.ndarray:
         """The embeddings [texts, size], for search, clustering or another classifier. It needs no fit."""

@@ -83,7 +83,7 @@ class Learning(Predicting):
             texts: Strings or (text, pair) tuples; or a `Dataset` with `text` and `label`, which stands for both.
             labels: A label for each text. Lists of labels, or a matrix of 0 and 1, let a text have any number.
             classes: Classes that need no example: a list of labels, or a dict with a description of each.
-            unlabelled: The texts that are to be labelled, or others like them. Up to 512 are read, and none is kept.
+            unlabelled: The texts that are to be labelled, or others like them. Up to 512 are read, and none is saved.
             sample_weight: For how many examples each one counts.
             X: scikit-learn's name for `texts`.
             y: scikit-learn's name for `labels`.
@@ -108,7 +108,7 @@ class Learning(Predicting):
         encoder, as it does with Grad2Task and with `tune_steps`. Then, or after loading, give `unlabelled` again.
         """
         texts, labels = texts if X is None else X, either(labels, y)
-        if self._classifier is None:
+        if not self.__sklearn_is_fitted__():
             return self.fit(texts, labels, classes, unlabelled=unlabelled, sample_weight=sample_weight)
         fitted = self.fitted_
         old = fitted.training_set("partial_fit")

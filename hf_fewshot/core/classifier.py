@@ -1,7 +1,8 @@
 """A fitted classifier: an encoder, a head of arrays, and the examples that it was fitted to."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -173,5 +174,10 @@ class Classifier:
         self.encoder.write(folder, name, self.task, settings, include_encoder, metadata)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The keys of `recent` are the tokens of unlabelled texts, which must not be saved."""
-        return vars(self) | {"recent": {}}
+        """The tokens and the embeddings of unlabelled texts must not be saved."""
+        embedded = self.embedded and self.embedded._replace(evidence=replace(self.embedded.evidence, unlabelled=None))
+        return vars(self) | {"embedded": embedded, "recent": {}}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Classifier":
+        """A copy in memory keeps them."""
+        return Classifier(*(deepcopy(getattr(self, part.name), memo) for part in fields(self)))

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from .checkpoint import Checkpoint, CheckpointError
 
@@ -10,10 +12,21 @@ _REPLACED_PATHS = {"name_or_path", "special_tokens_map_file", "tokenizer_file"}
 _TOKENIZER_PATHS = re.compile("vocab|merges|inputs|file|path")
 
 
-def check_revision(revision: str | None, name: str) -> None:
-    """The cache takes a revision for the name of a file."""
-    if revision is not None and not re.fullmatch(r"\w[\w.-]*", revision):
+def find_base_encoder(
+    config: Mapping[str, Any], name: str | None, given: str | os.PathLike[str] | None, **options: Any
+) -> Checkpoint:
+    """The config of the checkpoint `name` may give its encoder's Hub id. A folder can only come from the caller."""
+    if given is not None:
+        return Checkpoint(given, **options)
+    base, revision = config.get("base_encoder"), config.get("base_revision")
+    if base is None:
+        raise CheckpointError(
+            f"The base encoder of '{name}' is not on the Hub. Give its folder to `from_pretrained` as "
+            "base_encoder, or save the model with include_encoder=True."
+        )
+    if revision is not None and not re.fullmatch(r"\w[\w.-]*", revision):  # The cache takes it for a file's name.
         raise CheckpointError(f"'{name}' has the base_revision {revision!r}: not a commit.")
+    return Checkpoint(base, revision, hub_only=True, **options)
 
 
 def check_tokenizer_settings(checkpoint: Checkpoint) -> None:

@@ -1,7 +1,6 @@
 """A loaded model as a classifier's encoder: on PyTorch, or on a traced graph where that is faster."""
 
 import copy
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -19,13 +18,13 @@ from ..core.encoder import Encoder, ModelEncoder, content_hash
 from ..core.heads.calibration import Learner
 from ..core.heads.evidence import Evidence, Head, Task
 from ..core.heads.methods import closed_form
-from ..core.onnx.session import Session
+from ..core.onnx.session import Session, is_forked
 from ..core.progress import Advance, progress_bar, unseen
 from ..core.settings import ModelSettings, TaskSettings
 from ..core.tokens import Tokens
 from .base import FewShotModel
 from .encoder.tokens import as_tensors, core_tokenizer
-from .io.lora import has_peft_layers
+from .io.adapters import has_peft_layers
 from .io.saving import write_checkpoint
 from .io.weights import isolated
 from .registry import METHODS
@@ -35,7 +34,6 @@ from .tracing import GraphError, is_plain, onnx_session, task_inputs
 from .tuning import can_tune, tune_adapters
 
 _WORTH_A_GRAPH = 8192  # tokens, on which ONNX Runtime saves about the time that it takes to start
-_IMPORTING_PROCESS = os.getpid()
 
 
 class TorchEncoder(ModelEncoder):
@@ -213,12 +211,9 @@ def _on_device(arrays: Mapping[str, np.ndarray], model: FewShotModel) -> dict[st
 
 @contextmanager
 def fork_safe() -> Iterator[None]:
-    """In a forked process, such as a worker of `datasets.map`, compute on one thread.
-
-    PyTorch's thread pool does not survive a fork, and using it there hangs.
-    """
+    """In a forked process, such as a worker of `datasets.map`, compute on one thread."""
     threads = torch.get_num_threads()
-    if os.getpid() == _IMPORTING_PROCESS or threads == 1:
+    if threads == 1 or not is_forked():
         yield
         return
     torch.set_num_threads(1)

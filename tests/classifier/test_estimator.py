@@ -148,6 +148,13 @@ def test_fit_works_with_gradients_switched_off(fitted, model, tmp_path, mode):
     assert_allclose(results, [fitted.predict_proba(QUERIES)] * 2, atol=1e-5)
 
 
+def test_partial_fit_does_not_forget_the_task_of_a_fitted_model(encoder):
+    classifier = FewShotClassifier(FewShotClassifier(encoder).fit(TEXTS, LABELS).model_)
+    with pytest.raises(ValueError, match="partial_fit needs the examples"):
+        classifier.partial_fit(TEXTS[:2], ["a", "b"])
+    assert set(classifier.classes_) == set(LABELS)
+
+
 def test_the_model_and_the_examples_can_be_replaced(encoder):
     classifier, other = FewShotClassifier(encoder).fit(TEXTS, LABELS), FewShotClassifier(encoder).fit(TEXTS[:2], [1, 2])
     classifier.model_, classifier.examples_ = other.model_, None

@@ -1,5 +1,6 @@
 """Priors, weights, unlabelled texts, counts, finding and groups."""
 
+import copy
 import pickle
 import random
 import warnings
@@ -164,8 +165,18 @@ def test_the_pile_changes_scores_for_good_and_none_of_its_words_is_saved(model, 
     assert_allclose(FewShotClassifier.from_pretrained(tmp_path).predict_proba(QUERIES), expected, atol=1e-5)
     tokens = np.array(fitted.fitted_.encoder.model.tokenizer(texts[0])["input_ids"], "<i4")
     traces = b"zebra", tokens.tobytes(), np.c_[tokens, 0 * tokens].tobytes()
+    traces += (fitted.fitted_.embedded.evidence.unlabelled[0].tobytes(),)
     for saved in (pickle.dumps(fitted), *(path.read_bytes() for path in tmp_path.iterdir())):
         assert not any(trace in saved for trace in traces)
+
+
+def test_a_copy_keeps_the_pile_and_a_pickle_takes_it_again(tart):
+    texts = pile([9, 9, 9])[0]
+    fitted = FewShotClassifier(tart).fit(TEXTS[1:], LABELS[1:], unlabelled=texts)
+    copied = copy.deepcopy(fitted).partial_fit(TEXTS[:1], LABELS[:1])
+    pickled = pickle.loads(pickle.dumps(fitted)).partial_fit(TEXTS[:1], LABELS[:1], unlabelled=texts)
+    expected = fitted.partial_fit(TEXTS[:1], LABELS[:1]).predict_proba(QUERIES)
+    assert_allclose([copied.predict_proba(QUERIES), pickled.predict_proba(QUERIES)], [expected] * 2, atol=1e-5)
 
 
 def test_a_bounded_sample_of_the_pile_is_embedded_once_and_partial_fit_keeps_it(tart, embedded):

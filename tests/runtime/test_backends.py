@@ -3,6 +3,7 @@
 import asyncio
 import pickle
 import random
+import runpy
 import subprocess
 import sys
 import threading
@@ -74,12 +75,16 @@ def test_a_large_pile_is_in_bfloat16_and_keeps_its_scores(fit, bfloat16):
     assert_array_equal(fit().predict_proba(PILE), rounded)
 
 
-@pytest.mark.parametrize("case", ["small pile", "repeats", "no bfloat16", "many cores", "fork", "it strays"])
+@pytest.mark.parametrize(
+    "case", ["small pile", "repeats", "no bfloat16", "NumPy does not say", "many cores", "fork", "it strays"]
+)
 def test_otherwise_it_is_in_float(fit, bfloat16, monkeypatch, case):
     texts = {"small pile": QUERIES, "repeats": QUERIES * 200}.get(case, PILE)
     if case == "no bfloat16":
         monkeypatch.setitem(features, "AVX512BF16", False)
         monkeypatch.setitem(features, "AVX512_SPR", False)
+    elif case == "NumPy does not say":
+        monkeypatch.delattr("numpy._core._multiarray_umath.__cpu_features__")
     elif case == "many cores":
         monkeypatch.setenv("OMP_NUM_THREADS", "8")
     elif case == "fork":
@@ -87,6 +92,11 @@ def test_otherwise_it_is_in_float(fit, bfloat16, monkeypatch, case):
     elif case == "it strays":
         monkeypatch.setattr(Bfloat16Layers, "gelu", lambda _, values: values.relu())
     assert_allclose(fit().predict_proba(texts), fit(backend="onnx").predict_proba(texts), atol=1e-5)
+
+
+def test_a_long_example_of_what_is_sought_does_not_make_a_pile_large(fit, bfloat16):
+    texts, sought = (WORDS * 200)[:200], [" ".join(WORDS * 2)]
+    assert_allclose(fit().find(texts, sought), fit(backend="onnx").find(texts, sought), atol=1e-5)
 
 
 def test_a_fit_a_server_and_a_classifier_that_asks_for_it_stay_in_float(checkpoint, fit, bfloat16):
@@ -113,6 +123,16 @@ def test_kept_embeddings_serve_no_run_that_is_more_precise(fit, bfloat16, tmp_pa
     assert_allclose(fit(keep_embeddings=store).predict_proba(PILE[:5]), exact[:5], atol=1e-5)
     assert_allclose(fit(backend="onnx", keep_embeddings=store).predict_proba(PILE), exact, atol=1e-5)
     assert_allclose(fit(keep_embeddings=store).predict_proba(PILE), exact, atol=1e-5)
+
+
+def test_a_fork_uses_one_thread_even_if_it_is_the_first_to_import_the_models(monkeypatch):
+    """Its parent may have started PyTorch's threads for bfloat16."""
+    calls = []
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 4)
+    monkeypatch.setattr("torch.set_num_threads", calls.append)
+    with runpy.run_module("hf_fewshot.modeling.inference")["fork_safe"]():
+        assert calls == [1]
 
 
 def test_int8_imports_no_torch(checkpoint):

@@ -17,7 +17,7 @@ from ...hub.card import inherited_metadata, remote_code, render_card
 from ...hub.checkpoint import Checkpoint, CheckpointError, cached_snapshot
 from ...hub.filenames import CARD_FILE, CODE_FILE, WEIGHTS_FILE
 from ...hub.shipped import borrows_tokenizer
-from ...hub.untrusted import check_revision, check_tokenizer_settings
+from ...hub.untrusted import check_tokenizer_settings, find_base_encoder
 from ..encoder import ModelEncoder, content_hash, random_tokens
 from ..heads.evidence import Task
 from ..heads.methods import closed_form
@@ -205,13 +205,10 @@ def _read(checkpoint: Checkpoint, base_encoder: Any) -> tuple[BertEncoder, Task]
 def _find_base(checkpoint: Checkpoint, given: Any) -> tuple[Path, str | None]:
     """The base encoder's folder, and its commit if it is on the Hub."""
     name, revision = checkpoint.config["base_encoder"], checkpoint.config.get("base_revision")
-    if given is not None:
-        base = Checkpoint(given, **checkpoint.options)
-    else:
-        check_revision(revision, checkpoint.name)
-        if folder := cached_snapshot(name, revision, BASE_FILES, checkpoint.options):
-            return folder, revision
-        base = Checkpoint(name, revision, hub_only=True, **checkpoint.options)
+    cached = cached_snapshot(name, revision, BASE_FILES, checkpoint.options) if given is None else None
+    if cached:
+        return cached, revision
+    base = find_base_encoder(checkpoint.config, checkpoint.name, given, **checkpoint.options)
     base.fetch_weights()
     return base.folder, base.commit
 

@@ -21,6 +21,7 @@ Run = Callable[[Arrays], list[np.ndarray]]  # from a graph's inputs to its outpu
 _BATCH_TOKENS = 512  # for each thread. Larger batches fall out of the processor's cache.
 _PADDING = 16  # tokens, which cost about as much as one more batch
 _WORTH_STREAMS = 8192  # tokens. Fewer do not repay a second session, or leave cores idle.
+_IMPORTING_PROCESS = os.getpid()
 
 
 class DamagedGraphError(OSError, ValueError):
@@ -128,6 +129,11 @@ def embed_in_batches(
     lock = Lock()
     with ThreadPoolExecutor(streams) as pool:
         return in_batches(read_whole, tokens, pool.map if streams > 1 else map)
+
+
+def is_forked() -> bool:
+    """If so, PyTorch may have lost its threads, and using them would hang."""
+    return os.getpid() != _IMPORTING_PROCESS
 
 
 def cores() -> int:

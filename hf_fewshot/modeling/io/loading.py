@@ -21,7 +21,7 @@ from ...hub.checkpoint import DOWNLOAD_OPTIONS, Checkpoint, CheckpointError
 from ...hub.filenames import VOCABULARY_FILES, is_vector_file
 from ...hub.sentence_encoder import SentenceEncoder, read_sentence_encoder
 from ...hub.shipped import borrows_tokenizer
-from ...hub.untrusted import check_revision, check_tokenizer_settings
+from ...hub.untrusted import check_tokenizer_settings, find_base_encoder
 from ..config import FewShotConfig
 from ..encoder.prefix import lower_cased
 from .settings import checkpoint_settings, fit_task_to_labels, make_config
@@ -72,7 +72,7 @@ def load(
 
     base = None if checkpoint.is_ours else checkpoint
     if checkpoint.is_ours and not config.includes_encoder:
-        base = find_base_encoder(config, base_encoder, **checkpoint.options)
+        base = find_base_encoder(config.to_dict(), checkpoint.name, base_encoder, **checkpoint.options)
     tokenizer = _load_tokenizer(base if base and borrows_tokenizer(checkpoint.folder) else checkpoint, config)
 
     dtype = next(choice for choice in (dtype, torch_dtype, config.dtype, torch.float32) if choice not in (None, "auto"))
@@ -104,19 +104,6 @@ def load(
             config.max_length = max(MIN_LENGTH, min(limit - len(config.prefix_ids or ()), model.longest_text))
     model.set_max_length(overrides.get("max_length", config.max_length))
     return model.eval()
-
-
-def find_base_encoder(config: FewShotConfig, given: str | os.PathLike[str] | None = None, **options: Any) -> Checkpoint:
-    """A checkpoint may name its encoder by Hub id. A folder can only come from the caller."""
-    if given is not None:
-        return Checkpoint(given, **options)
-    if config.base_encoder is None:
-        raise CheckpointError(
-            f"The base encoder of '{config.name_or_path}' is not on the Hub. Give its folder to `from_pretrained` as "
-            "base_encoder, or save the model with include_encoder=True."
-        )
-    check_revision(config.base_revision, config.name_or_path or "")
-    return Checkpoint(config.base_encoder, config.base_revision, hub_only=True, **options)
 
 
 def _load_tokenizer(checkpoint: Checkpoint, config: FewShotConfig) -> Any:

@@ -24,7 +24,7 @@ from ..config import FewShotConfig
 from ..encoder.adapter import checkpoint_routed
 from ..encoder.prefix import tokenizer_after
 from ..encoder.text_encoder import TextEncoder
-from .adapter_files import load_adapter, save_adapter
+from .adapters import load_adapter, save_adapter
 from .loading import load, opened
 from .saving import write_checkpoint
 

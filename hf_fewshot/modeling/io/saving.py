@@ -13,8 +13,8 @@ from transformers import PreTrainedModel
 from ...core.weights import backbone_key, sample_weights
 from ...hub.card import as_list, remote_code, render_card
 from ...hub.filenames import CARD_FILE, CODE_FILE
-from .loading import find_base_encoder
-from .lora import has_peft_layers, merged
+from ...hub.untrusted import find_base_encoder
+from .adapters import has_peft_layers, merged
 from .subclasses import is_ours, saved_name
 from .weights import Weights, isolated, load_backbone
 
@@ -73,8 +73,8 @@ def model_card(
 
 
 def _base_weights(model: Any) -> Weights:
-    folder = model.base_folder
-    checkpoint = find_base_encoder(model.config, folder if folder and folder.is_dir() else None)
+    folder = model.base_folder if model.base_folder and model.base_folder.is_dir() else None
+    checkpoint = find_base_encoder(model.config.to_dict(), model.config.name_or_path, folder)
     return load_backbone(checkpoint, model.config.encoder_config, dtype=torch.float32).state_dict()
 
 

@@ -1,18 +1,20 @@
-"""Adapters alone, in PEFT's format."""
+"""Adapters in PEFT's format: a model's own, and LoRA or another of PEFT's methods on top of those."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
-from peft import PeftConfig, load_peft_weights
+from peft import PeftConfig, load_peft_weights, set_peft_model_state_dict
+from peft.tuners.tuners_utils import BaseTunerLayer
 from peft.utils import CONFIG_NAME, SAFETENSORS_WEIGHTS_NAME
+from peft.utils.other import AuxiliaryTrainingWrapper
 from safetensors import SafetensorError
 from safetensors.torch import save
 from torch import nn
 
 from ...hub.checkpoint import CheckpointError
 from ...hub.staging import staged_file
-from ..encoder.adapter import BottleneckConfig
-from .lora import add_saved_adapter
+from ..encoder.adapter import AdaptedLinear, BottleneckConfig
 from .weights import Weights
 
 _PREFIX = "base_model.model."  # where a `PeftModel` keeps the model that it wraps
@@ -48,7 +50,7 @@ def load_adapter(model: Any, name: str, adapter_name: str, is_trainable: bool, *
     if not isinstance(config, BottleneckConfig):
         if not any(key.startswith("encoder.backbone.") for key in weights):
             raise CheckpointError(f"'{name}' is not a bottleneck adapter, nor one made on an hf-fewshot model.")
-        add_saved_adapter(model, config, weights, adapter_name, is_trainable)
+        _add_saved_adapter(model, config, weights, adapter_name, is_trainable)
         return
     own = _adapter_weights(model.encoder.backbone)
     misfits = {key for key, value in weights.items() if key not in own or own[key].shape != value.shape}
@@ -59,6 +61,48 @@ def load_adapter(model: Any, name: str, adapter_name: str, is_trainable: bool, *
         )
     for key, value in weights.items():
         own[key].copy_(value)
+
+
+def has_peft_layers(model: nn.Module) -> bool:
+    return any(map(_is_peft_layer, model.modules()))
+
+
+def merged(model: Any) -> Any:
+    """A copy that computes the same without PEFT's layers."""
+    own = copy.deepcopy(model, {id(model.tokenizer): model.tokenizer})
+    while found := next(((name, part) for name, part in own.named_modules() if _is_peft_layer(part)), None):
+        name, layer = found
+        if isinstance(layer, AuxiliaryTrainingWrapper):
+            plain = layer.unload_and_optionally_merge_module(not layer.disable_adapters, False, None)
+        else:
+            if not layer.disable_adapters and not layer.merged:
+                layer.merge()
+            plain = layer.get_base_layer()
+        own.set_submodule(name, plain)
+    own._hf_peft_config_loaded = False
+    return own
+
+
+def _add_saved_adapter(
+    model: Any, config: PeftConfig, weights: dict[str, Any], adapter_name: str, is_trainable: bool
+) -> None:
+    """transformers' own `load_adapter` would take the model's adapters for weights that the file lacks."""
+    config.inference_mode = not is_trainable
+    model.add_adapter(config, adapter_name)
+    try:
+        report: Any = set_peft_model_state_dict(model, weights, adapter_name)
+        unexpected = report.unexpected_keys
+    except RuntimeError as error:
+        unexpected = [str(error).splitlines()[1].strip()]
+    if unexpected:
+        model.delete_adapter(adapter_name)
+        raise CheckpointError(f"The adapter does not fit this model: {unexpected[0]}")
+    if not is_trainable:
+        model.eval().requires_grad_(False)
+
+
+def _is_peft_layer(module: nn.Module) -> bool:
+    return isinstance(module, BaseTunerLayer | AuxiliaryTrainingWrapper) and not isinstance(module, AdaptedLinear)
 
 
 def _adapter_weights(backbone: nn.Module) -> Weights:
