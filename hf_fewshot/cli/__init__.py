@@ -23,4 +23,4 @@ app = typer.Typer(
 )
 _FOR_TABLES = classify, suggest, report, demo, find, evaluate, fit, predict
 for command in (*_FOR_TABLES, export, serve, publish, train, benchmark, cache):
-    app.command(cls=CommandWithHeadings)(reporting()(with_groups(command)))
+    app.command(cls=CommandWithHeadings, short_help=command.__doc__)(reporting()(with_groups(command)))

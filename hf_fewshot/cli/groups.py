@@ -171,8 +171,8 @@ class ReadingBoth(ReadingLabels):
         ),
     ] = False
     examples_sheet: options.ExamplesSheet = None
-    examples_header_row: Annotated[int | None, _found(min=1, help="Likewise, in the examples' file.")] = None
-    examples_header_rows: Annotated[int | None, _found(min=1, help="Likewise, in the examples' file.")] = None
+    examples_header_row: Annotated[int | None, _found(min=1, help="As --header-row, for the examples.")] = None
+    examples_header_rows: Annotated[int | None, _found(min=1, help="As --header-rows, for the examples.")] = None
 
     def files(self, texts: str, examples: str | None, classes: Classes) -> list[str | None]:
         return [texts, examples, classes.descriptions, *(self.sample or ())]

@@ -49,9 +49,7 @@ CleanMail = Annotated[
 ]
 Backend = Annotated[
     Literal["auto", "torch", "onnx", "onnx-int8"],
-    running(
-        help="What labels the texts. auto is the fastest that keeps the labels, onnx is float, onnx-int8 is rough."
-    ),
+    running(help="What labels the texts. onnx is exact, auto is nearly so and fast, and onnx-int8 is rough."),
 ]
 
 

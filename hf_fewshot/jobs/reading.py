@@ -115,7 +115,7 @@ def _note_corrections(corrections: Corrections, texts: Texts) -> None:
     rest = [corrections.entries[place] for place in texts.places if place not in corrections.labels]
     new = sum(entry.prediction is None and not entry.has_confidence for entry in rest)
     corrected = len(corrections.labels.keys() - corrections.copied)
-    notify("corrections", f"Corrected rows: {corrected}. New rows: {new}. Predictions replaced: {len(rest) - new}.")
+    notify("corrections", f"Corrected rows: {corrected:,}. New rows: {new:,}. Earlier guesses: {len(rest) - new:,}.")
     if corrections.remarks:
         remarks = len(corrections.remarks)
         notify("remarks", f"Remarks in 'review' that name no class are kept, and are no labels: {remarks}.")

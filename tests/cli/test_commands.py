@@ -293,6 +293,12 @@ def test_help_has_a_few_options_first_and_all_the_rest_under_headings(command):
     assert len(re.findall(r"^  -", shown, re.M)) == len(options) + 1
 
 
+def test_help_says_in_full_what_each_command_does():
+    listed = " ".join(run("--help").stdout.partition("Commands:")[2].split())
+    assert "With no labels yet, a varied first batch." in listed
+    assert "..." not in listed
+
+
 def test_the_commands_and_the_page_import_nothing_heavy():
     code = "import sys, hf_fewshot.cli, hf_fewshot.demo.server; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()

@@ -112,7 +112,7 @@ def test_corrections_count_after_sorting_and_adding_rows(classify, sheet, checkp
         table["remark"] = ""
         order = table.text.tolist()
         table, notes = classify(table, *flags, sep=";")
-        assert f"Corrected rows: {len(taught)}. New rows: 1. Predictions replaced: 4." in notes
+        assert f"Corrected rows: {len(taught)}. New rows: 1. Earlier guesses: 4." in notes
         assert (table.text.tolist(), list(table)[2:]) == (
             order,
             ["prediction", "confidence", "fewshot_record", "remark"],
@@ -404,7 +404,7 @@ def test_the_first_runs_header_flags_lose_no_row_when_they_are_given_again(check
     Path("in.csv").write_text(top + sheet.to_csv(index=False, header=False))
     assert run("classify", "in.csv", "-o", f"first.{ending}", "--model", checkpoint, *flags).exit_code == 0
     result = run("classify", f"first.{ending}", "--update", "-o", "out.csv", "--model", checkpoint, *flags)
-    assert "Corrected rows: 0. New rows: 0. Predictions replaced: 5." in result.stderr
+    assert "Corrected rows: 0. New rows: 0. Earlier guesses: 5." in result.stderr
     assert load().text.tolist()[:-1] == [*TEXTS, *QUERIES]
 
 
@@ -412,7 +412,7 @@ def test_a_stated_second_header_row_of_a_workbook_stays_one_when_it_is_read_back
     survey([*zip(TEXTS, LABELS, strict=True), (QUERIES[0], None)]).save("0.xlsx")
     assert run("classify", "0.xlsx", "-o", "1.xlsx", "--model", checkpoint, "--header-rows", 2).exit_code == 0
     result = run("classify", "1.xlsx", "--update", "-o", "2.xlsx", "--model", checkpoint, "--header-rows", 2)
-    assert "New rows: 0. Predictions replaced: 1." in result.stderr
+    assert "New rows: 0. Earlier guesses: 1." in result.stderr
     assert "Examples by class: fruit (4), vehicle (3), weather (2)." in result.stderr
 
 

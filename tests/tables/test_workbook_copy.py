@@ -128,6 +128,14 @@ def test_a_workbook_cannot_take_in_another_file(copy, tmp_path):
         copy(edited(content, b"</worksheet>", b"<extLst>&other;</extLst></worksheet>"))
 
 
+def test_entities_cannot_blow_up_a_workbook(copy):
+    entities = "".join(f'<!ENTITY e{depth + 1} "{f"&e{depth};" * 10}">' for depth in range(6))
+    doctype = f'<!DOCTYPE worksheet [<!ENTITY e0 "ten times ">{entities}]><worksheet'
+    content = edited(saved(workbook(Data=ROWS).save), b"<worksheet", doctype.encode())
+    with pytest.raises(ValueError, match="amplification"):
+        copy(edited(content, b"</worksheet>", b"<extLst>&e6;</extLst></worksheet>"))
+
+
 def test_a_strict_workbook_stays_strict(copy):
     path = copy((CASES / "strict.xlsx").read_bytes())
     assert b"purl.oclc.org" in zipfile.ZipFile(path).read(SHEET)
