@@ -47,7 +47,7 @@ def plain_text(html: str) -> str:
     return etree.fromstring(html.encode(errors="replace") or b" ", parser)
 
 
-class _Element(NamedTuple):
+class _OpenTag(NamedTuple):
     quoted: int = 0  # how many times
     hidden: bool = False
     preformatted: bool = False
@@ -60,14 +60,14 @@ class _Writer:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.pieces: list[str] = []  # of the line that is being written
-        self.open = [_Element()]
+        self.open = [_OpenTag()]
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if len(self.open) > limits.MARKUP_DEPTH:
             raise ValueError(f"A mail's markup is nested more than {limits.MARKUP_DEPTH:,} deep, which is the limit.")
         outer, style = self.open[-1], attributes.get("style", "")
         names = f"{attributes.get('class', '')} {attributes.get('id', '')}".lower().split()
-        element = _Element(
+        element = _OpenTag(
             quoted=outer.quoted + (tag == "blockquote" and "border:none" not in style.replace(" ", "")),  # an indent
             hidden=outer.hidden or tag in _UNSEEN or bool(_HIDDEN.search(style)),
             preformatted=outer.preformatted or tag == "pre" or bool(_PREFORMATTED.search(style)),
@@ -98,7 +98,7 @@ class _Writer:
         self._end_line()
         return re.sub(r"\n{3,}", "\n\n", "\n".join(self.lines)).strip()
 
-    def _set_off(self, tag: str, element: _Element) -> None:
+    def _set_off(self, tag: str, element: _OpenTag) -> None:
         if tag in ("td", "th"):
             self.data(" ")
         if tag in _LINES and self.pieces:

@@ -8,5 +8,9 @@ stages:
     method: tart
     after: base
     train: false
-    name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
+    # As in tart-e5, these were chosen on the dev tasks.
+    name_weight: 4.5
+    offsets:
+      encoder.layer_weights: [0.09, 0.09, 0, 0, 0]
+      estimator.rule: [[0, 0, 0], [0, 0.04, 0.02], [0, 0, 0], [0, 0, 0]]
     save_small: true
