@@ -8,5 +8,8 @@ stages:
     method: tart
     after: base
     train: false
-    name_weight: 4.5  # Names are worth more on the dev tasks than the training tasks teach.
+    # As in tart-e5. The lower layers get no more weight, since they differ most between languages.
+    name_weight: 4.5
+    offsets:
+      estimator.rule: [[0, 0, 0], [0, 0.04, 0.02], [0, 0, 0], [0, 0, 0]]
     save_small: true
