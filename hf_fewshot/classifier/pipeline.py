@@ -12,7 +12,7 @@ from ..core.embedding import Embedder, check_pairs
 from ..core.examples import TrainingSet
 from ..core.inputs import check_texts
 from ..core.settings import ModelSettings
-from ..hub.shipped import DEFAULT_MODEL, FOLDER
+from ..hub.shipped import FOLDER, WINDOWED_MODELS
 from ..modeling import FewShotModel
 from ..modeling.encoder.tokens import as_tensors
 from ..modeling.inference import TorchEncoder
@@ -80,8 +80,8 @@ class FewShotClassificationPipeline(Pipeline):
     def _encoder(self) -> TorchEncoder:
         """The default model reads long texts in as many windows as it does for `FewShotClassifier`."""
         model, config = self.model, ModelSettings.read(self.model.config.to_dict())
-        is_default = model.name_or_path in (DEFAULT_MODEL, str(FOLDER / DEFAULT_MODEL))
-        if is_default and (config.max_length, config.windows) == (model.longest_text, 1):
+        reads_on = any(model.name_or_path in (name, str(FOLDER / name)) for name in WINDOWED_MODELS)
+        if reads_on and (config.max_length, config.windows) == (model.longest_text, 1):
             max_length, windows = config.reading(None, DEFAULT_WINDOWS, model.encoder.positions)
             config = replace(config, max_length=max_length, windows=windows)
         return TorchEncoder(model, config=config).on("torch")

@@ -17,7 +17,7 @@ from ..core.settings import TaskSettings
 from ..core.texts import Text
 from ..hub.checkpoint import Checkpoint
 from ..hub.filenames import is_vector_file
-from ..hub.shipped import DEFAULT_MODEL
+from ..hub.shipped import WINDOWED_MODELS
 from .auto import AutoEncoder
 
 DEFAULT_WINDOWS = 4  # for the default model, the one on which they were shown to gain
@@ -48,8 +48,8 @@ class ModelSource(NamedTuple):
             is_ready = isinstance(self.model, ModelEncoder) and self.prefix is None and self.dtype is None
             return self.adopt(self.model) if is_ready else self.given().encoder
         name = default_model(*texts, clean_mail=self.cleans_mail()) if self.model is None else self.model
-        is_default = name == DEFAULT_MODEL and self.windows is None and self.max_length is None
-        source = self._replace(windows=DEFAULT_WINDOWS) if is_default else self
+        reads_on = name in WINDOWED_MODELS and self.windows is None and self.max_length is None
+        source = self._replace(windows=DEFAULT_WINDOWS) if reads_on else self
         if not is_vector_file(name):
             return source.read(Checkpoint(name), prefix=self.prefix).encoder
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..hub.shipped import DEFAULT_MODEL
+from ..hub.shipped import WINDOWED_MODELS
 from ..jobs.guesses import Extras
 from ..jobs.job import Job
 from ..jobs.learner import Learner, Prior
@@ -210,7 +210,7 @@ class Model:
             min=1,
             max=WINDOWS,
             help="Read a long text in up to this many parts, such as 4.",
-            show_default=f"4 for {DEFAULT_MODEL}",
+            show_default=f"4 for {' and '.join(WINDOWED_MODELS)}",
         ),
     ] = None
     prefix: Annotated[

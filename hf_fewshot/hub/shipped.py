@@ -5,6 +5,7 @@ from pathlib import Path
 FOLDER = Path(__file__).parents[1] / "checkpoints"
 DEFAULT_MODEL = "tart-e5"
 MULTILINGUAL_MODEL = "tart-multilingual"
+WINDOWED_MODELS = (DEFAULT_MODEL, "tart-e5-base")  # They read a long text in several windows unasked.
 
 
 def shipped_folders() -> dict[str, Path]:

@@ -313,11 +313,12 @@ def test_windows_read_the_end_of_a_long_text_and_are_saved(model, tmp_path):
 
 
 @pytest.mark.download
-def test_the_default_model_reads_past_its_encoders_limit_unless_told_otherwise():
+@pytest.mark.parametrize("model", [None, pytest.param("tart-e5-base", marks=pytest.mark.slow)])
+def test_the_default_model_reads_past_its_encoders_limit_unless_told_otherwise(model):
     texts = ["It is a day like any other. " * 70 + ending * 30 for ending in ("I love it. ", "I hate it. ")]
-    assert np.abs(np.diff(FewShotClassifier().embed(texts), axis=0)).max() > 1e-3
+    assert np.abs(np.diff(FewShotClassifier(model).embed(texts), axis=0)).max() > 1e-3
     with pytest.warns(UserWarning, match="cut at max_length, 128 tokens"):
-        assert_allclose(*FewShotClassifier(max_length=128).embed(texts))
+        assert_allclose(*FewShotClassifier(model, max_length=128).embed(texts))
 
 
 def test_a_long_texts_embedding_is_the_mean_of_its_equal_parts(tart):
