@@ -96,6 +96,5 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
     "frozen": lambda: _ours(BertForProtoNet.from_pretrained(ENCODER), label_names=False),
     **{name: partial(_ours, name) for name in shipped_folders()},
     "numbers": partial(_ours, "tart-e5", label_names=False),
-    "tuned": partial(_ours, "tart-minilm", tune_steps=30),
     "tuned-e5": partial(_ours, "tart-e5", tune_steps=30),
 }

@@ -18,10 +18,9 @@ variant() { python -c "from hf_fewshot import BertForProtoNet as M; M.from_pretr
 
 six=(--task clinc150 --task consumer_complaints --task tweet_emotion --task tweet_hate --task tweet_sentiment --task yahoo_answers)
 
-part-e5() { train tart-e5 tart-e5; }
-part-multilingual() { train tart-multilingual tart-multilingual; }
-
-part-grad2task-e5() { train grad2task-e5 grad2task-e5 --stage final final.after=./runs/tart-e5/base; }
+part-tart() { for name in tart-e5 tart-e5-base tart-multilingual tart-minilm; do train $name $name; done; }
+# Their own first stages would repeat those above.
+part-grad2task() { for it in e5 minilm; do train grad2task-$it grad2task-$it --stage final final.after=./runs/tart-$it/base; done; }
 
 # Conditioning costs a pass over the test texts for every draw, so these have fewer of both.
 small() { python -m hf_fewshot benchmark dev --data "$data" -o results/conditioning --label-names --shots 8 --draws 2 --test-rows 200 "$@"; }
@@ -36,11 +35,6 @@ seed() {
 part-conditioning-1() { seed 1 && small --model tart-e5; }
 part-conditioning-2() { seed 2; }
 part-conditioning-3() { seed 3; }
-
-part-tart() { train tart-minilm tart-minilm; }
-
-# Its own first stage would repeat the one above.
-part-grad2task() { train grad2task-minilm grad2task-minilm --stage final final.after=$base; }
 
 part-choose() {
     names dev "${six[@]}" --shots 1 --shots 8 --model tart-minilm=runs/tart-minilm/final --model base=$base
@@ -68,20 +62,6 @@ part-encoders() {
 }
 
 # The parts below score the copies in hf_fewshot/checkpoints/.
-part-unseen() {
-    names unseen --model tart-minilm
-    numbers unseen --model tart-minilm --model frozen=$minilm
-}
-
-part-unseen-e5() {
-    names unseen --draws 3 --model tart-e5
-    numbers unseen --draws 3 --shots 8 --model tart-e5
-}
-
-part-unseen-grad2task-e5() { names unseen --draws 3 --shots 8 --model grad2task-e5; }
-
-part-unseen-multilingual() { names unseen --draws 3 --shots 8 --model tart-multilingual; }
-
 part-languages() {
     python -m benchmarks.product.languages "$data" results/multilingual
     python -m benchmarks.product.languages "$data" results/multilingual plain=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
@@ -93,34 +73,23 @@ part-setfit-multilingual() {
         --task brighter_{es,ru} hatecheck_{de,hi} sib200_{ar,zh}
 }
 
-part-unseen-grad2task() {
-    names unseen --shots 1 --shots 8 --model grad2task-minilm
-    numbers unseen --shots 8 --model grad2task-minilm
-}
-
+part-frozen() { numbers unseen --model frozen=$minilm; }
 part-logistic() { peer unseen logistic unseen-numbers --shots 8 64; }
-
-part-paper-tasks() {
-    names grad2task --draws 5 --test-rows 400 --model tart-minilm
-    numbers grad2task --draws 5 --test-rows 400 --model tart-minilm
-}
-
-part-paper-tasks-e5() { names grad2task --draws 5 --test-rows 400 --shots 4 --shots 16 --model tart-e5; }
 
 confidence() { for name in "$@"; do peer unseen "$name" confidence --shots 8 --draws 2; done; }
 part-confidence() { confidence tart-minilm logistic margin setfit; }
 
 # These are timed.
 timed() { for name in "$@"; do OMP_NUM_THREADS=1 peer unseen "$name" peers --shots 8 --draws 3; done; }
-part-peers() { timed tart-minilm numbers frozen logistic tfidf; }
+part-unseen() { timed tart-e5 numbers tart-e5-base grad2task-e5 tart-multilingual tart-minilm grad2task-minilm; }
+part-shots() { peer unseen tart-e5 peers --shots 1 4 16 --draws 3; }
+part-peers() { timed frozen logistic tfidf; }
 part-setfit() { timed setfit; }
-part-peers-e5() { timed tart-e5; }
 part-setfit-e5() { timed setfit-e5; }
 # One draw of the tasks on which SetFit fits fastest.
 first() { peer unseen "$1" peers --shots 8 --draws 3 --first 1 --task cr amazon_counterfactual trec financial_phrasebank "${@:2}"; }
 part-setfit-e5-first() { OMP_NUM_THREADS=1 first setfit-e5 enron_spam scicite emotion ag_news unfair_tos; }
 part-setfit-mpnet() { OMP_NUM_THREADS=2 first setfit-mpnet; }
-part-tuned() { timed tuned; }
 part-tuned-e5() { for name in tart-e5 tuned-e5; do peer dev $name tuning --shots 8 --draws 1; done; }
 
 for part in "${@:2}"; do "part-$part"; done

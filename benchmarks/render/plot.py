@@ -5,7 +5,7 @@ import matplotlib.pyplot as plt
 from benchmarks.render.comparisons import SHOTS, against_first, extent, fit_seconds, mean
 from benchmarks.render.figures import OTHERS, OURS, save
 
-MODELS = ["tart-e5=peers/tart-e5", "tart-minilm=peers/tart-minilm"]
+MODELS = ["tart-e5=peers/tart-e5", "tart-e5-base=peers/tart-e5-base", "tart-minilm=peers/tart-minilm"]
 PEERS = ["TF-IDF=peers/tfidf", "logistic regression=peers/logistic", "SetFit on MiniLM=peers/setfit"]
 PEERS += ["SetFit on e5=peers/setfit-e5", "SetFit on mpnet=peers/setfit-mpnet"]
 
