@@ -93,7 +93,7 @@ def _add_offsets(model: torch.nn.Module, offsets: dict[str, list[Any]]) -> None:
         offset = torch.tensor(values)
         if name not in weights or weights[name].shape != offset.shape:
             raise ValueError(f"offsets: the model has no weight {name!r} of the shape {list(offset.shape)}.")
-        weights[name] += offset
+        weights[name].add_(offset)
 
 
 def _tasks(plan: Plan, args: EpisodicTrainingArguments, load: Load) -> tuple[Tasks, Tasks]:
