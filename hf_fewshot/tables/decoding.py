@@ -92,7 +92,7 @@ def _evidence(file: IO[bytes]) -> bytes:
     start = file.read(2**16)
     if 0 in start[:100]:
         return start
-    file.seek(0)
-    lines = iter(partial(file.readline, 2**14), b"")
-    evidence = next(lines, b"") + b"".join(islice((line for line in lines if not line.isascii()), 1000))
-    return b"" if evidence.isascii() else evidence
+    with as_text(file, "latin-1", newline="") as stream:  # It keeps every byte, and knows every line ending.
+        lines = iter(partial(stream.readline, 2**14), "")
+        evidence = next(lines, "") + "".join(islice((line for line in lines if not line.isascii()), 1000))
+    return b"" if evidence.isascii() else evidence.encode("latin-1")

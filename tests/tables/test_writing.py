@@ -80,6 +80,13 @@ def test_any_table_in_any_dialect_and_encoding_reads_back(read, count):
     reads_back()
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_of_plain_ascii_have_no_say_in_the_encoding(read, ending):
+    rows = [HEADER, *[["", "a", ""]] * 20, ["", "a", "Die Größe ist für mich schön. "]]
+    text = "".join('"' + '";"'.join(row) + '";"";""' + ending for row in rows)
+    assert cells(read(text.encode("cp1252"))) == rows
+
+
 @given(rows=tables(st.characters(codec="utf-8", exclude_characters="\ufeff" + "\0" * (sys.version_info < (3, 11)))))
 def test_what_is_written_reads_back(tmp_path_factory, rows):
     table = gather("made", list(map(Column, HEADER)), (Row(0, row) for row in rows))
