@@ -75,6 +75,9 @@ def test_any_table_in_any_dialect_and_encoding_reads_back(read, count):
             assume("starts with a header: 'Exported'" not in str(error))
             raise
         assume("header rows" not in {note.kind for note in notes})  # Words above numbers can look like a header's row.
+        # With tabs and line breaks inside cells, each line can be a whole row too. A note then names that reading.
+        inside = set("".join(cell for row in export[0] for cell in row))
+        assume(not ("\t" in inside and inside & {"\r", "\n"} and "each line is read as one row" in str(notes)))
         assert cells(table) == [HEADER, *export[0]]
 
     reads_back()
