@@ -81,6 +81,7 @@ def test_its_card_is_up_to_date(name):
 def test_its_card_has_the_measured_results(name):
     card = ModelCard.load(ROOT / f"model_cards/{name}.md")
     cells = json.loads((ROOT / f"benchmarks/results/peers/{name}.json").read_text())["cells"]
+    assert card.data.license == "apache-2.0"
     shown = {result.dataset_name: result.metric_value for result in card.data.eval_results}
     assert shown == pytest.approx(
         {task: fmean(cells[task]["8"]["accuracy"]["draws"][:3]) for task in SUITES["unseen"].tasks}, abs=0.06

@@ -78,7 +78,7 @@ class FewShotClassificationPipeline(Pipeline):
         return Classifier.fit(encoder, Embedder(encoder, clean_mail=bool(clean_mail)), given)
 
     def _encoder(self) -> TorchEncoder:
-        """The default model reads long texts in as many windows as it does for `FewShotClassifier`."""
+        """A shipped model reads long texts in as many windows as it does for `FewShotClassifier`."""
         model, config = self.model, ModelSettings.read(self.model.config.to_dict())
         reads_on = any(model.name_or_path in (name, str(FOLDER / name)) for name in WINDOWED_MODELS)
         if reads_on and (config.max_length, config.windows) == (model.longest_text, 1):

@@ -20,7 +20,7 @@ from ..hub.filenames import is_vector_file
 from ..hub.shipped import WINDOWED_MODELS
 from .auto import AutoEncoder
 
-DEFAULT_WINDOWS = 4  # for the default model, the one on which they were shown to gain
+DEFAULT_WINDOWS = 4  # for `WINDOWED_MODELS`. They were shown to gain on the default model.
 ONNX_BACKENDS = ("onnx", "onnx-int8")
 BACKENDS = ("auto", "torch", *ONNX_BACKENDS)
 _GPU_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/accel", "/dev/dri")
